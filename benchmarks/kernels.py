@@ -1,0 +1,126 @@
+"""BFS, SSSP and PageRank through the public call, beside the fastest other library in the same run.
+
+    python benchmarks/kernels.py [--only TEXT] [--peers NAME...] [GRAPH_FILE...]
+"""
+
+import argparse
+import lzma
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from peers import DAMPING, PEERS, TOL
+
+import ipuperf as ip
+
+SOURCES = 32
+SECONDS_A_PEER = 1.0
+OURS = {"bfs": ip.bfs, "sssp": ip.sssp, "pagerank": lambda graph, _: ip.pagerank(graph, DAMPING, TOL)}
+
+
+def graphs(files: list[Path]) -> Iterator[tuple[str, Callable[[], ip.Graph]]]:
+    for arcs in (10**4, 10**5, 10**6):
+        for factor in (20, 80):
+            yield f"uniform {arcs:.0e} x{factor}", partial(ip.uniform, arcs, factor)
+    for scale in (18, 19, 20):
+        yield f"kronecker {scale}", partial(ip.kronecker, scale, 16)
+    yield "grid 1000", partial(ip.grid, 1000, 1000)
+    for path in files:
+        yield path.name, partial(read, path)
+
+
+def read(path: Path) -> ip.Graph:
+    """`read_graph`, and just enough of PACE and METIS for the usual benchmark graphs."""
+    if path.name.endswith(".gr.xz"):
+        with lzma.open(path) as text:
+            return ip.Graph.from_edges(*np.loadtxt(text, np.int64, comments=("c", "p")).T, directed=False)
+    if path.suffix == ".graph":
+        header, *rows = path.read_text().splitlines()
+        arcs = np.array([(u, int(v) - 1) for u, row in enumerate(rows) for v in row.split()])
+        return ip.Graph.from_edges(*arcs.T, n_vertices=int(header.split()[0]), directed=False)
+    return ip.read_graph(path)
+
+
+def with_random_weights(graph: ip.Graph) -> ip.Graph:
+    """Loops go, since libraries count them differently, and ids become 0 to n-1."""
+    u, v = graph.to_scipy().tocoo().coords
+    keep = u != v if graph.directed else u < v
+    weights = 1 - np.random.default_rng(0).random(keep.sum())
+    return ip.Graph.from_edges(u[keep], v[keep], weights, graph.n_vertices, graph.directed)
+
+
+def far_reaching_sources(graph: ip.Graph) -> list[int]:
+    """Sources in the giant component: a search that ends at once would time only the call."""
+    candidates = graph.sample_sources(4 * SOURCES)
+    reach = np.array([(ip.bfs(graph, source).values >= 0).sum() for source in candidates])
+    return np.array(candidates)[reach > reach.max() / 2][:SOURCES].tolist()
+
+
+def time_calls(call: Callable[[int], Any], sources: list[int]) -> tuple[list[float], Any]:
+    """Seconds for a call from each source, until the time is spent, and the first call's result."""
+    time.sleep(0.05)  # the last library's threads may still be spinning
+    seconds, results = [], []
+    for source in sources:
+        start = time.perf_counter()
+        result = call(source)
+        seconds.append(time.perf_counter() - start)
+        results = results or [result]
+        if sum(seconds) > SECONDS_A_PEER * (1 if len(seconds) >= 4 else 5):
+            break
+    return seconds, results[0]
+
+
+def race(name: str, graph: ip.Graph, peers: list[str]) -> Iterator[dict[str, Any]]:
+    sources = far_reaching_sources(graph)
+    ours, theirs = {}, {algorithm: {} for algorithm in OURS}
+    for algorithm, kernel in OURS.items():
+        fresh = ip.Graph(graph.rows, graph.directed)
+        ours[algorithm] = time_calls(partial(kernel, fresh), sources)
+    for peer in peers:
+        for algorithm, (call, to_array) in PEERS[peer](graph).items():
+            if peer == "graphblas" and algorithm == "sssp" and name.startswith("grid"):
+                continue  # its Bellman-Ford takes minutes here
+            seconds, result = time_calls(call, sources)
+            gap = 20 * TOL if algorithm == "pagerank" else 1e-9
+            np.testing.assert_allclose(to_array(result), ours[algorithm][1].values, atol=gap, err_msg=peer)
+            theirs[algorithm][peer] = np.median(seconds[1:] or seconds)
+    for algorithm, (seconds, _) in ours.items():
+        peer = min(theirs[algorithm], key=theirs[algorithm].get)
+        best, first, later = theirs[algorithm][peer], seconds[0], np.median(seconds[1:])
+        yield {
+            "algorithm": algorithm,
+            "graph": name,
+            "first_ms": 1e3 * first,
+            "later_ms": 1e3 * later,
+            "peer": peer,
+            "peer_ms": 1e3 * best,
+            "first_ratio": best / first,
+            "later_ratio": best / later,
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--only", default="", help="only graphs whose name holds this text")
+    parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=list(PEERS))
+    options = parser.parse_args()
+    list(race("warm-up", with_random_weights(ip.uniform(300_000, 10)), options.peers))
+    rows = [
+        row
+        for name, make in graphs(options.files)
+        if options.only in name
+        for row in race(name, with_random_weights(make()), options.peers)
+    ]
+    table = pd.DataFrame(rows).sort_values("algorithm", kind="stable")
+    print(table.to_string(index=False, float_format="{:.3g}".format), end="\n\n")
+    ratios = table.groupby("algorithm")[["first_ratio", "later_ratio"]]
+    print(ratios.agg([("geomean", lambda x: np.exp(np.log(x).mean())), ("worst", "min")]).round(2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""The other libraries' BFS, SSSP and PageRank. Each gets the graph in its own format before the clock starts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import graphblas as gb
+import graphblas_algorithms as ga
+import igraph
+import networkit as nk
+import numpy as np
+import scipy.sparse
+from scipy.sparse import csgraph
+
+import ipuperf as ip
+
+DAMPING, TOL = 0.85, 1e-6
+# By algorithm: a call that takes a source, and a function that turns its result into an array, untimed.
+Calls = dict[str, tuple[Callable[[int], Any], Callable[[Any], np.ndarray]]]
+
+
+def scipy_calls(graph: ip.Graph) -> Calls:
+    matrix, n = graph.to_scipy(), graph.n_vertices
+    sinks = np.flatnonzero(graph.out_degrees == 0)
+    pattern = scipy.sparse.csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), matrix.shape)
+    transition = (scipy.sparse.diags_array(DAMPING / np.maximum(graph.out_degrees, 1)) @ pattern).T.tocsr()
+
+    def power_iteration(_: int) -> np.ndarray:
+        """SciPy has no PageRank; this is the loop that a user would write."""
+        rank = np.full(n, 1 / n)
+        while True:
+            new = transition @ rank
+            new += (1 - DAMPING + DAMPING * rank[sinks].sum()) / n
+            rank -= new
+            change, rank = np.abs(rank, out=rank).sum(), new
+            if change <= TOL:
+                return rank
+
+    def depths(tree: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """SciPy returns only the tree, and is not charged for turning it into depths."""
+        order, parent = tree[0].tolist(), tree[1].tolist()
+        depth = [-1] * n
+        depth[order[0]] = 0
+        for v in order[1:]:
+            depth[v] = depth[parent[v]] + 1
+        return np.array(depth)
+
+    return {
+        "bfs": (lambda source: csgraph.breadth_first_order(matrix, source), depths),
+        "sssp": (lambda source: csgraph.dijkstra(matrix, indices=source), np.asarray),
+        "pagerank": (power_iteration, np.asarray),
+    }
+
+
+def networkit_calls(graph: ip.Graph) -> Calls:
+    edges = _edges(graph)
+    ends = edges.row.astype(np.uint64), edges.col.astype(np.uint64)
+    options = {"n": graph.n_vertices, "directed": graph.directed}
+    plain = nk.GraphFromCoo(ends, weighted=False, **options)
+    weighted = nk.GraphFromCoo((edges.data, ends), weighted=True, **options)
+
+    def pagerank(_: int) -> Any:
+        sinks = nk.centrality.SinkHandling.DistributeSinks
+        ranker = nk.centrality.PageRank(plain, DAMPING, TOL, distributeSinks=sinks)
+        ranker.norm = nk.centrality.Norm.L1_NORM
+        return ranker.run()
+
+    def distances(search: Any, unreached: float) -> np.ndarray:
+        found = np.array(search.getDistances())
+        return np.where(found > 1e308, unreached, found)
+
+    return {
+        "bfs": (lambda s: nk.distance.BFS(plain, s, storePaths=False).run(), lambda r: distances(r, -1)),
+        "sssp": (
+            lambda s: nk.distance.Dijkstra(weighted, s, storePaths=False).run(),
+            lambda r: distances(r, np.inf),
+        ),
+        # On an undirected graph it leaks the rank of isolated vertices, which only rescales the answer.
+        "pagerank": (pagerank, lambda ranker: np.divide(ranker.scores(), sum(ranker.scores()))),
+    }
+
+
+def igraph_calls(graph: ip.Graph) -> Calls:
+    edges = _edges(graph)
+    held = igraph.Graph(graph.n_vertices, np.column_stack(edges.coords), directed=graph.directed)
+    held.es["weight"] = edges.data.tolist()
+    return {
+        "bfs": (held.distances, lambda rows: np.nan_to_num(rows[0], posinf=-1)),
+        "sssp": (lambda s: held.distances(s, weights="weight", algorithm="dijkstra"), np.ravel),
+        # PRPACK takes no tolerance and solves to about 1e-10.
+        "pagerank": (lambda _: held.pagerank(damping=DAMPING), np.array),
+    }
+
+
+def graphblas_calls(graph: ip.Graph) -> Calls:
+    matrix = gb.io.from_scipy_sparse(graph.to_scipy())
+    kind = ga.DiGraph if graph.directed else ga.Graph
+    weighted, plain = kind(matrix), kind(gb.unary.one(matrix).new())
+    return {
+        "bfs": (lambda s: ga.single_source_shortest_path_length(plain, s), lambda v: v.to_dense(-1)),
+        "sssp": (
+            lambda s: ga.single_source_bellman_ford_path_length(weighted, s),
+            lambda v: v.to_dense(np.inf),
+        ),
+        # It multiplies the tolerance by the number of vertices.
+        "pagerank": (
+            lambda _: ga.pagerank(plain, DAMPING, tol=TOL / graph.n_vertices, max_iter=1000),
+            lambda v: v.to_dense(0),
+        ),
+    }
+
+
+def _edges(graph: ip.Graph) -> scipy.sparse.coo_array:
+    matrix = graph.to_scipy()
+    return (matrix if graph.directed else scipy.sparse.triu(matrix)).tocoo()
+
+
+PEERS = {
+    "scipy": scipy_calls,
+    "networkit": networkit_calls,
+    "igraph": igraph_calls,
+    "graphblas": graphblas_calls,
+}

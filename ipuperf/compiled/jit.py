@@ -1,0 +1,105 @@
+"""The numba decorator, and the few machine instructions that numba has no name for."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+BUFFER_SIZE = 1024
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop that allocates nothing: cached on disk, and run without the GIL.
+
+    Reference counting is off, because threads that count the same arrays contend for one cache line.
+    """
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(array.data, [args[1]])
+
+
+def _atomic(operation: str) -> Any:
+    """``f(array, index, value)``, which applies the operation and returns the old element."""
+
+    def typed(_: Any, array: Any, index: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = _address(context, builder, signature, args)
+            return builder.atomic_rmw(operation, address, args[2], "seq_cst")
+
+        return array.dtype(array, types.intp, array.dtype), emit
+
+    return intrinsic(typed)
+
+
+atomic_add = _atomic("add")
+atomic_or = _atomic("or")
+atomic_min = _atomic("min")
+atomic_swap = _atomic("xchg")
+
+
+@intrinsic
+def atomic_load(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.load_atomic(address, "acquire", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def compare_and_swap(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.extract_value(builder.cmpxchg(address, args[2], args[3], "seq_cst"), 1)
+
+    return types.boolean(array, types.intp, array.dtype, array.dtype), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # a read, to be kept, of data
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def stack_buffer(_: Any) -> Any:
+    """An array for ``BUFFER_SIZE`` vertex numbers, on this thread's stack."""
+    array_type = types.uint32[::1]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(array_type)(context, builder)
+        data = cgutils.alloca_once(builder, ir.IntType(32), size=BUFFER_SIZE)
+        length, width = cgutils.intp_t(BUFFER_SIZE), cgutils.intp_t(4)
+        context.populate_array(array, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None)
+        return array._getvalue()
+
+    return array_type(), emit
+
+
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.uint64(types.uint64), emit
+
+
+yield_core = types.ExternalFunction(
+    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
+)

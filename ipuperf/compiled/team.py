@@ -1,0 +1,114 @@
+"""A team of threads that shares out BSP supersteps.
+
+A superstep is cut into chunks, which threads claim from a *board*. Whoever finishes the last chunk is the
+barrier: it plans the next superstep and offers its chunks. Nobody waits for a thread that holds no chunk, so
+a helper that starts late, or never, costs nothing and cannot deadlock a call. Every worker has this shape::
+
+    while True:
+        chunk = claim(board)
+        if chunk < 0:
+            return
+        ...
+        if finish(board):
+            offer(board, plan(...))
+
+numba's own thread pools are left alone: one breaks forked workers and the other aborts when two Python
+threads call it, and the choice between them is global to the user's process.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+import numba
+import numpy as np
+
+from ipuperf.compiled.jit import (
+    atomic_add,
+    atomic_load,
+    atomic_swap,
+    compare_and_swap,
+    kernel,
+    yield_core,
+)
+
+# Running totals of chunks, a cache line apart. FIRST is where the current superstep began.
+CLAIMED, FINISHED, OFFERED, FIRST = 0, 8, 16, 17
+BOARD_SLOTS = 24
+CLOSED = -1
+SPINS_BEFORE_YIELDING = 2000
+
+_closed_board = np.full(BOARD_SLOTS, CLOSED, np.int64)
+_helpers: ThreadPoolExecutor
+
+
+def _hire_helpers() -> None:
+    global _helpers
+    _helpers = ThreadPoolExecutor(max(1, numba.config.NUMBA_NUM_THREADS - 1), "ipuperf")
+
+
+_hire_helpers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_hire_helpers)
+
+
+def thread_count() -> int:
+    """``NUMBA_NUM_THREADS``, or what ``numba.set_num_threads`` made of it."""
+    try:
+        numba.threading_layer()
+    except ValueError:  # asking for the count now would start numba's pool
+        return numba.config.NUMBA_NUM_THREADS
+    return numba.get_num_threads()
+
+
+def work_together(worker: Callable[..., None], chunks: int, *args: Any, threads: int | None = None) -> None:
+    """Run ``worker(board, *args)`` on the team, starting with a superstep of so many chunks."""
+    if chunks == 0:
+        return
+    board = np.zeros(BOARD_SLOTS, np.int64)
+    board[OFFERED] = chunks
+    helpers = 0 if chunks == 1 else (threads or thread_count()) - 1
+    if helpers:
+        # Compile here, so that no helper can be holding numba's lock when the caller forks.
+        worker(_closed_board, *args)
+        with suppress(RuntimeError):  # no threads are to be had, as at exit: work alone
+            for _ in range(helpers):
+                _helpers.submit(worker, board, *args)
+    worker(board, *args)
+
+
+@kernel
+def claim(board: np.ndarray) -> int:
+    """Wait for a chunk of the current superstep and return its number, or -1 once the work is over."""
+    spins = 0
+    while True:
+        offered, ticket = atomic_load(board, OFFERED), atomic_load(board, CLAIMED)
+        if offered == CLOSED:
+            return -1
+        if ticket < offered and compare_and_swap(board, CLAIMED, ticket, ticket + 1):
+            return ticket - board[FIRST]
+        spins += 1
+        if spins > SPINS_BEFORE_YIELDING:
+            yield_core()
+
+
+@kernel
+def finish(board: np.ndarray) -> bool:
+    """Hand in a chunk. True for the superstep's last, whose thread must then call `offer`."""
+    offered = atomic_load(board, OFFERED)
+    return atomic_add(board, FINISHED, 1) + 1 == offered
+
+
+@kernel
+def offer(board: np.ndarray, chunks: int) -> None:
+    """Start the next superstep, or with no chunks, send the team home."""
+    board[FIRST] = board[OFFERED]
+    atomic_swap(board, OFFERED, board[FIRST] + chunks if chunks else CLOSED)
+
+
+@kernel
+def share(total: int, chunk: int, chunks: int) -> tuple[int, int]:
+    """The range of ``total`` items that falls to one chunk."""
+    return total * chunk // chunks, total * (chunk + 1) // chunks

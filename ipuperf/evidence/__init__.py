@@ -1,0 +1,1 @@
+"""Timing tables: read, validate, calibrate."""

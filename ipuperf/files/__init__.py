@@ -1,0 +1,1 @@
+"""Text and matrix files into raw entries."""

@@ -1,0 +1,1 @@
+"""The immutable graph, its generators and its reader."""

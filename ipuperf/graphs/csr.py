@@ -1,0 +1,184 @@
+"""Edge arrays into compressed sparse rows, by two stable counting sorts: O(arcs), whatever the degrees."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ipuperf.compiled.jit import kernel, prefetch
+from ipuperf.compiled.team import claim, finish, offer, share, thread_count, work_together
+
+# Unsigned, so that numba emits no test for negative indices.
+INDEX = np.uint32
+MAX_VERTICES = MAX_ARCS = 2**31 - 1
+NO_WEIGHTS = np.empty(0)
+ARCS_WORTH_A_THREAD = 50_000
+LOOK_AHEAD = 24
+
+
+class Csr(NamedTuple):
+    """Row ``u`` is ``indices[indptr[u]:indptr[u + 1]]``. ``weights`` is empty where there are none."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view. numba compiles again for each mix of writable arguments, so inputs are all these."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def build_csr(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, n: int, directed: bool) -> Csr:
+    """Sorted rows without repeats. A repeated arc keeps its least weight."""
+    if directed and _in_order(frozen(sources), frozen(targets)):
+        rows = _group(sources, targets, weights, n)
+    else:
+        rows = transpose(_group(targets, sources, weights, n, mirrored=not directed))
+    kept = _merge_repeats(*rows)
+    if kept < len(rows.indices):
+        rows.indices.resize(kept, refcheck=False)
+        rows.weights.resize(min(kept, len(rows.weights)), refcheck=False)
+    return rows
+
+
+def transpose(rows: Csr) -> Csr:
+    """The reversed arcs, each row sorted."""
+    return _group(rows.indices, row_of_each_arc(rows.indptr), rows.weights, len(rows.indptr) - 1)
+
+
+def row_of_each_arc(indptr: np.ndarray) -> np.ndarray:
+    rows = np.empty(indptr[-1], INDEX)
+    _fill_rows(frozen(indptr), rows)
+    return rows
+
+
+def _group(keys: np.ndarray, items: np.ndarray, weights: np.ndarray, n: int, mirrored: bool = False) -> Csr:
+    """A stable counting sort of items by key; if mirrored, of keys by item too."""
+    size = len(keys) * (2 if mirrored else 1)
+    # Each part counts into a table of its own, so the parts are few where the rows are many.
+    parts = max(1, min(size // ARCS_WORTH_A_THREAD, 2 * size // max(n, 1), thread_count()))
+    rows = Csr(np.empty(n + 1, INDEX), np.empty(size, INDEX), np.empty(size if len(weights) else 0))
+    cursors = np.zeros((parts, n), INDEX)
+    inputs = frozen(keys), frozen(items), frozen(weights)
+    work_together(_sort_worker, parts, *inputs, mirrored, cursors, np.zeros(1, np.bool_), *rows)
+    return rows
+
+
+@kernel
+def _sort_worker(
+    board: np.ndarray,
+    keys: np.ndarray,
+    items: np.ndarray,
+    weights: np.ndarray,
+    mirrored: bool,
+    cursors: np.ndarray,
+    counted: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    sorted_weights: np.ndarray,
+) -> None:
+    parts = len(cursors)
+    while True:
+        part = claim(board)
+        if part < 0:
+            return
+        start, stop = share(len(keys), part, parts)
+        key, item, weight = keys[start:stop], items[start:stop], weights[start:stop]
+        if counted[0]:
+            _scatter(key, item, weight, cursors[part], indices, sorted_weights)
+            if mirrored:
+                _scatter(item, key, weight, cursors[part], indices, sorted_weights)
+        else:
+            _count(key, cursors[part])
+            if mirrored:
+                _count(item, cursors[part])
+        if finish(board):
+            if counted[0]:
+                offer(board, 0)
+            else:
+                _counts_to_cursors(cursors, indptr)
+                counted[0] = True
+                offer(board, parts)
+
+
+@kernel
+def _count(keys: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(len(keys)):
+        counts[keys[i]] += 1
+
+
+@kernel
+def _counts_to_cursors(cursors: np.ndarray, indptr: np.ndarray) -> None:
+    total = 0
+    for row in range(cursors.shape[1]):
+        indptr[row] = total
+        for part in range(len(cursors)):
+            count = cursors[part, row]
+            cursors[part, row] = total
+            total += count
+    indptr[-1] = total
+
+
+@kernel
+def _scatter(
+    keys: np.ndarray,
+    items: np.ndarray,
+    weights: np.ndarray,
+    cursor: np.ndarray,
+    indices: np.ndarray,
+    sorted_weights: np.ndarray,
+) -> None:
+    for i in range(len(keys)):
+        if i + LOOK_AHEAD < len(keys):
+            soon = cursor[keys[i + LOOK_AHEAD]]
+            prefetch(indices, soon)
+            if len(weights):
+                prefetch(sorted_weights, soon)
+        slot = cursor[keys[i]]
+        cursor[keys[i]] = slot + 1
+        indices[slot] = items[i]
+        if len(weights):
+            sorted_weights[slot] = weights[i]
+
+
+@kernel
+def _fill_rows(indptr: np.ndarray, rows: np.ndarray) -> None:
+    for u in range(len(indptr) - 1):
+        for arc in range(indptr[u], indptr[u + 1]):
+            rows[arc] = u
+
+
+@kernel
+def _in_order(sources: np.ndarray, targets: np.ndarray) -> bool:
+    """Whether grouping by source would leave each row sorted, as it does for arcs in row or column order."""
+    by_row = by_column = True
+    for i in range(1, len(sources)):
+        by_row &= (sources[i - 1] < sources[i]) | (sources[i - 1] == sources[i]) & (targets[i - 1] <= targets[i])
+        by_column &= targets[i - 1] <= targets[i]
+        if not (by_row or by_column):
+            return False
+    return True
+
+
+@kernel
+def _merge_repeats(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> int:
+    """Close up sorted rows in place, and return the number of arcs left."""
+    kept = start = 0
+    for u in range(len(indptr) - 1):
+        stop = indptr[u + 1]
+        previous = -1
+        for arc in range(start, stop):
+            if indices[arc] != previous:
+                previous = indices[arc]
+                if kept != arc:
+                    indices[kept] = previous
+                    if len(weights):
+                        weights[kept] = weights[arc]
+                kept += 1
+            elif len(weights):
+                weights[kept - 1] = min(weights[kept - 1], weights[arc])
+        indptr[u + 1] = kept
+        start = stop
+    return kept

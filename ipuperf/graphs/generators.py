@@ -1,0 +1,130 @@
+"""Seeded graph generators. With ``weighted=True`` the weights are uniform on (0, 1]."""
+
+import numpy as np
+
+from ipuperf.checks import whole_number
+from ipuperf.compiled.jit import kernel
+from ipuperf.compiled.team import claim, finish, offer, share, work_together
+from ipuperf.graphs.csr import INDEX, MAX_ARCS, row_of_each_arc
+from ipuperf.graphs.graph import Graph
+
+# Graph500's chances of the four quadrants, 0.57, 0.19, 0.19 and 0.05, as thresholds on 32 random bits.
+TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT = (np.uint32(chance * 2**32) for chance in (0.57, 0.76, 0.95))
+EDGES_A_CHUNK = 4096
+
+
+def uniform(n_arcs: int, edge_factor: float, seed: int = 0, weighted: bool = False) -> Graph:
+    """Exactly ``n_arcs`` distinct directed arcs, no loops, on ``n_arcs / edge_factor`` vertices."""
+    n_arcs = whole_number("n_arcs", n_arcs, least=1, most=MAX_ARCS)
+    if not 0 < edge_factor < np.inf:
+        raise ValueError(f"edge_factor must be positive, not {edge_factor!r}")
+    n = round(n_arcs / edge_factor)
+    if n_arcs > n * (n - 1):
+        raise ValueError(f"{n:,} vertices cannot hold {n_arcs:,} distinct arcs; lower edge_factor")
+    random = np.random.default_rng(seed)
+    sources, others = np.divmod(np.sort(random.choice(n * (n - 1), n_arcs, replace=False)), n - 1)
+    return _graph(sources, others + (others >= sources), n, True, random, weighted)
+
+
+def kronecker_edges(scale: int, edge_factor: int = 16, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Graph500's raw tuples, ``edge_factor * 2**scale`` of them, with loops, repeats and shuffled vertices."""
+    scale = whole_number("scale", scale, least=1, most=30)
+    count = whole_number("edge_factor", edge_factor, least=1) << scale
+    whole_number("edge_factor * 2**scale", count, most=MAX_ARCS // 2)
+    random = np.random.default_rng(seed)
+    shuffled = random.permutation(1 << scale).astype(INDEX)
+    key = random.integers(2**64, dtype=np.uint64)
+    sources, targets = np.empty(count, INDEX), np.empty(count, INDEX)
+    chunks = -(-count // EDGES_A_CHUNK)
+    work_together(_kronecker_worker, chunks, chunks, key, scale, shuffled, sources, targets)
+    return sources.view(np.int32), targets.view(np.int32)
+
+
+def kronecker(scale: int, edge_factor: int = 16, seed: int = 0, weighted: bool = False) -> Graph:
+    """The undirected graph of `kronecker_edges`, on ``2**scale`` vertices, the isolated ones included."""
+    sources, targets = kronecker_edges(scale, edge_factor, seed)
+    graph = Graph.from_edges(sources, targets, n_vertices=2**scale, directed=False)
+    if not weighted:
+        return graph
+    # Weights are drawn after merging: the least of a repeated edge's draws would not be uniform.
+    sources, targets = row_of_each_arc(graph.rows.indptr), graph.rows.indices
+    once = sources <= targets
+    sources, targets, n = sources[once], targets[once], graph.n_vertices
+    del graph, once
+    return _graph(sources, targets, n, False, np.random.default_rng([seed, 1]), True)
+
+
+def grid(rows: int, cols: int, seed: int = 0, weighted: bool = False) -> Graph:
+    """An undirected lattice, numbered row by row, in which a vertex meets its four neighbours."""
+    rows, cols = whole_number("rows", rows, least=1), whole_number("cols", cols, least=1)
+    n = whole_number("rows * cols", rows * cols, most=MAX_ARCS // 4)
+    vertex = np.arange(n, dtype=INDEX).reshape(rows, cols)
+    sources = np.concatenate([vertex[:, :-1], vertex[:-1]], axis=None)
+    targets = np.concatenate([vertex[:, 1:], vertex[1:]], axis=None)
+    return _graph(sources, targets, n, False, np.random.default_rng(seed), weighted)
+
+
+def delaunay(n_vertices: int, seed: int = 0, weighted: bool = False) -> Graph:
+    """The undirected triangulation of random points in the unit square."""
+    from scipy.spatial import Delaunay
+
+    n = whole_number("n_vertices", n_vertices, least=3, most=MAX_ARCS // 6)
+    random = np.random.default_rng(seed)
+    indptr, targets = Delaunay(random.random((n, 2))).vertex_neighbor_vertices
+    sources = row_of_each_arc(indptr.astype(INDEX))
+    once = sources < targets
+    # Sorted, so that the weights do not depend on the order in which Qhull lists neighbours.
+    edges = Graph.from_edges(sources[once], targets[once], n_vertices=n).rows
+    return _graph(row_of_each_arc(edges.indptr), edges.indices, n, False, random, weighted)
+
+
+def _graph(
+    sources: np.ndarray,
+    targets: np.ndarray,
+    n: int,
+    directed: bool,
+    random: np.random.Generator,
+    weighted: bool,
+) -> Graph:
+    weights = 1 - random.random(len(sources)) if weighted else None
+    return Graph.from_edges(sources, targets, weights, n, directed)
+
+
+@kernel
+def _split_mix(key: np.uint64, counter: int) -> np.uint64:
+    """Output number ``counter`` of SplitMix64 (Steele, Lea and Flood, 2014), so any thread can draw it."""
+    bits = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def _kronecker_worker(
+    board: np.ndarray,
+    chunks: int,
+    key: np.uint64,
+    scale: int,
+    shuffled: np.ndarray,
+    all_sources: np.ndarray,
+    all_targets: np.ndarray,
+) -> None:
+    while True:
+        chunk = claim(board)
+        if chunk < 0:
+            return
+        start, stop = share(len(all_sources), chunk, chunks)
+        sources, targets = all_sources[start:stop], all_targets[start:stop]
+        for i in range(len(sources)):
+            sources[i] = targets[i] = 0
+        for bit in range(scale):
+            for i in range(len(sources)):
+                draw = np.uint32(_split_mix(key, bit * len(all_sources) + start + i) >> np.uint64(32))
+                bottom = draw >= TOP_RIGHT
+                right = (draw >= TOP_LEFT) ^ bottom ^ (draw >= BOTTOM_LEFT)
+                sources[i] = 2 * sources[i] + bottom
+                targets[i] = 2 * targets[i] + right
+        for i in range(len(sources)):
+            sources[i], targets[i] = shuffled[sources[i]], shuffled[targets[i]]
+        if finish(board):
+            offer(board, 0)

@@ -1,0 +1,1 @@
+"""BFS, SSSP and PageRank: labels and errors here, inner loops in cpu/."""

@@ -1,0 +1,1 @@
+"""Inner loops in numba. They see only arrays."""

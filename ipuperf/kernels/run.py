@@ -1,0 +1,81 @@
+"""The result of a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ipuperf.graphs.graph import Graph
+from ipuperf.kernels.cpu.bellman_ford import BellmanFord, Frontiers
+from ipuperf.workloads import GraphSummary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Run:
+    """An answer, and the supersteps that the plain synchronous schedule takes to reach it.
+
+    ``values`` is in the order of ``graph.labels``. The schedule is worked out when first asked for, from the
+    graph and the source, so changing ``values`` does not change it.
+    """
+
+    def __init__(
+        self,
+        algorithm: str,
+        graph: Graph,
+        values: np.ndarray,
+        source: Any = None,
+        iterations: int | None = None,
+    ) -> None:
+        self.algorithm, self.graph, self.values = algorithm, graph, values
+        self.source, self.iterations = source, iterations
+        self.counts: dict[Hashable, Any] = {}  # what models have counted, for the next device of that shape
+
+    def to_series(self) -> pd.Series:
+        """The values by label. A vertex that BFS did not reach is missing (``<NA>``)."""
+        import pandas as pd
+
+        index = pd.Index(self.graph.labels, name="vertex", tupleize_cols=False)
+        name = {"bfs": "depth", "sssp": "distance", "pagerank": "rank"}[self.algorithm]
+        series = pd.Series(self.values, index, name=name, copy=True)
+        return series.astype("Int64").mask(series < 0) if self.algorithm == "bfs" else series
+
+    @property
+    def supersteps(self) -> pd.DataFrame:
+        """A row a level or iteration, the last fruitless one included: vertices that send, and arcs read."""
+        import pandas as pd
+
+        vertices, arcs = self._activity
+        return pd.DataFrame({"active_vertices": vertices, "active_arcs": arcs}).rename_axis("superstep")
+
+    def summary(self) -> GraphSummary:
+        graph, arcs = self.graph, self._activity[1]
+        spread = graph.derived(_degree_stddev)
+        return GraphSummary(self.algorithm, graph.n_vertices, graph.n_arcs, len(arcs), spread, arcs.sum())
+
+    def frontiers(self) -> Iterator[Frontiers]:
+        """The active vertices of each superstep of a BFS or SSSP, in batches."""
+        return iter(BellmanFord(self.graph, self.graph.index_of(self.source), self.algorithm == "sssp"))
+
+    @cached_property
+    def _activity(self) -> tuple[np.ndarray, np.ndarray]:
+        graph = self.graph
+        if self.iterations is not None:
+            return np.full(self.iterations, graph.n_vertices), np.full(self.iterations, graph.n_arcs)
+        vertices, arcs = [], []
+        for offsets, active in self.frontiers():
+            vertices.append(np.diff(offsets))
+            arcs.append(np.add.reduceat(graph.out_degrees[active], offsets[:-1], dtype=np.int64))
+        return np.concatenate(vertices), np.concatenate(arcs)
+
+    def __repr__(self) -> str:
+        detail = f"from {self.source!r}" if self.iterations is None else f"in {self.iterations} iterations"
+        return f"Run({self.algorithm} {detail} on {self.graph!r})"
+
+
+def _degree_stddev(graph: Graph) -> float:
+    return float(graph.out_degrees.std())

@@ -1,0 +1,1 @@
+"""Cost models: a workload and a device in, an Estimate out."""

@@ -1,0 +1,1 @@
+"""The IPU's model: partition, count, price."""

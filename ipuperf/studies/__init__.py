@@ -1,0 +1,1 @@
+"""Sweeps, and the tests of the papers' claims."""
