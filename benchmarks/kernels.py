@@ -1,6 +1,6 @@
 """BFS, SSSP and PageRank through the public call, beside the fastest other library in the same run.
 
-    python benchmarks/kernels.py [--only TEXT] [--peers NAME...] [GRAPH_FILE...]
+python benchmarks/kernels.py [--only TEXT] [--peers NAME...] [GRAPH_FILE...]
 """
 
 import argparse

@@ -64,17 +64,25 @@ def compare_and_swap(_: Any, array: Any, index: Any, expected: Any, value: Any) 
     return types.boolean(array, types.intp, array.dtype, array.dtype), emit
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])  # a read, to be kept, of data
-        return context.get_dummy_value()
+def _prefetch(to_write: bool) -> Any:
+    """``f(array, index)``, a hint that never faults, even past the array's ends."""
 
-    return types.void(array, types.intp), emit
+    def typed(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+            word = ir.IntType(32)
+            prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+            builder.call(function, [address, word(int(to_write)), word(3), word(1)])  # keep it; it is data
+            return context.get_dummy_value()
+
+        return types.void(array, types.intp), emit
+
+    return intrinsic(typed)
+
+
+prefetch = _prefetch(to_write=False)
+prefetch_to_write = _prefetch(to_write=True)
 
 
 @intrinsic
@@ -86,7 +94,9 @@ def stack_buffer(_: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
         data = cgutils.alloca_once(builder, ir.IntType(32), size=BUFFER_SIZE)
         length, width = cgutils.intp_t(BUFFER_SIZE), cgutils.intp_t(4)
-        context.populate_array(array, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None)
+        context.populate_array(
+            array, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None
+        )
         return array._getvalue()
 
     return array_type(), emit

@@ -35,7 +35,7 @@ from ipuperf.compiled.jit import (
 )
 
 # Running totals of chunks, a cache line apart. FIRST is where the current superstep began.
-CLAIMED, FINISHED, OFFERED, FIRST = 0, 8, 16, 17
+CLAIMED, FINISHED, OFFERED, FIRST, SEATED = 0, 8, 16, 17, 18
 BOARD_SLOTS = 24
 CLOSED = -1
 SPINS_BEFORE_YIELDING = 2000
@@ -63,13 +63,13 @@ def thread_count() -> int:
     return numba.get_num_threads()
 
 
-def work_together(worker: Callable[..., None], chunks: int, *args: Any, threads: int | None = None) -> None:
+def work_together(worker: Callable[..., None], chunks: int, *args: Any) -> None:
     """Run ``worker(board, *args)`` on the team, starting with a superstep of so many chunks."""
     if chunks == 0:
         return
     board = np.zeros(BOARD_SLOTS, np.int64)
     board[OFFERED] = chunks
-    helpers = 0 if chunks == 1 else (threads or thread_count()) - 1
+    helpers = 0 if chunks == 1 else thread_count() - 1
     if helpers:
         # Compile here, so that no helper can be holding numba's lock when the caller forks.
         worker(_closed_board, *args)
@@ -112,3 +112,21 @@ def offer(board: np.ndarray, chunks: int) -> None:
 def share(total: int, chunk: int, chunks: int) -> tuple[int, int]:
     """The range of ``total`` items that falls to one chunk."""
     return total * chunk // chunks, total * (chunk + 1) // chunks
+
+
+@kernel
+def take_seat(board: np.ndarray, threads: int, chunks: int) -> int:
+    """A home chunk for `nearest_chunk`, far from the other threads' homes."""
+    return atomic_add(board, SEATED, 1) % threads * chunks // threads
+
+
+@kernel
+def nearest_chunk(board: np.ndarray, taken: np.ndarray, home: int) -> int:
+    """Trade a claim for the first free chunk from ``home``. ``taken`` starts as -1 for each chunk.
+
+    Where supersteps repeat, a thread then meets the same data each time, still in its own cache.
+    """
+    superstep, chunk = board[FIRST], home
+    while taken[chunk] == superstep or atomic_swap(taken, chunk, superstep) == superstep:
+        chunk = chunk + 1 if chunk + 1 < len(taken) else 0
+    return chunk

@@ -13,6 +13,7 @@ MAX_VERTICES = MAX_ARCS = 2**31 - 1
 NO_WEIGHTS = np.empty(0)
 ARCS_WORTH_A_THREAD = 50_000
 LOOK_AHEAD = 24
+UNSORTED = -1
 
 
 class Csr(NamedTuple):
@@ -30,12 +31,24 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def build_csr(sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, n: int, directed: bool) -> Csr:
-    """Sorted rows without repeats. A repeated arc keeps its least weight."""
-    if directed and _in_order(frozen(sources), frozen(targets)):
+def build_csr(ends: list[np.ndarray], weights: np.ndarray, n: int, directed: bool) -> Csr:
+    """Sorted rows without repeats. A repeated arc keeps its least weight.
+
+    ``ends`` holds the sources and the targets, and is emptied to free them before the second sort.
+    """
+    sources, targets = map(frozen, ends)
+    repeats = _repeats_if_sorted(sources, targets) if directed else UNSORTED
+    if repeats != UNSORTED:
+        rows = Csr(np.zeros(n + 1, INDEX), targets.copy(), weights.copy())
+        _find_row_ends(sources, rows.indptr)
+        if repeats == 0:
+            return rows
+    elif directed and _repeats_if_sorted(targets, sources) != UNSORTED:
         rows = _group(sources, targets, weights, n)
     else:
-        rows = transpose(_group(targets, sources, weights, n, mirrored=not directed))
+        rows = _group(targets, sources, weights, n, mirrored=not directed)
+        del sources, targets, ends[:]
+        rows = transpose(rows)
     kept = _merge_repeats(*rows)
     if kept < len(rows.indices):
         rows.indices.resize(kept, refcheck=False)
@@ -151,34 +164,44 @@ def _fill_rows(indptr: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel
-def _in_order(sources: np.ndarray, targets: np.ndarray) -> bool:
-    """Whether grouping by source would leave each row sorted, as it does for arcs in row or column order."""
-    by_row = by_column = True
-    for i in range(1, len(sources)):
-        by_row &= (sources[i - 1] < sources[i]) | (sources[i - 1] == sources[i]) & (targets[i - 1] <= targets[i])
-        by_column &= targets[i - 1] <= targets[i]
-        if not (by_row or by_column):
-            return False
-    return True
+def _repeats_if_sorted(major: np.ndarray, minor: np.ndarray) -> int:
+    repeats = 0
+    for start in range(0, len(major), 4096):  # in blocks, so that the inner loop has no exit and vectorises
+        u, v = major[start : start + 4097], minor[start : start + 4097]
+        disorder = 0
+        for i in range(len(u) - 1):
+            disorder += (u[i] > u[i + 1]) | (u[i] == u[i + 1]) & (v[i] > v[i + 1])
+            repeats += (u[i] == u[i + 1]) & (v[i] == v[i + 1])
+        if disorder:
+            return UNSORTED
+    return repeats
+
+
+@kernel
+def _find_row_ends(sorted_sources: np.ndarray, indptr: np.ndarray) -> None:
+    for arc in range(len(sorted_sources)):
+        indptr[sorted_sources[arc] + 1] = arc + 1
+    end = indptr[0]
+    for row in range(len(indptr)):
+        end = indptr[row] = max(end, indptr[row])
 
 
 @kernel
 def _merge_repeats(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> int:
     """Close up sorted rows in place, and return the number of arcs left."""
-    kept = start = 0
+    kept, start = np.uint64(0), indptr[0]
     for u in range(len(indptr) - 1):
         stop = indptr[u + 1]
         previous = -1
         for arc in range(start, stop):
             if indices[arc] != previous:
-                previous = indices[arc]
-                if kept != arc:
-                    indices[kept] = previous
-                    if len(weights):
-                        weights[kept] = weights[arc]
-                kept += 1
+                previous = indices[kept] = indices[arc]
+                if len(weights):
+                    weights[kept] = weights[arc]
+                kept += np.uint64(1)
             elif len(weights):
-                weights[kept - 1] = min(weights[kept - 1], weights[arc])
+                last = kept - np.uint64(1)
+                weights[last] = min(weights[last], weights[arc])
         indptr[u + 1] = kept
         start = stop
-    return kept
+    return int(kept)

@@ -66,13 +66,14 @@ class Graph:
             raise ValueError(f"there are {len(sources):,} sources but {len(targets):,} targets")
         whole_number("the number of arcs", len(sources) * (1 if directed else 2), most=MAX_ARCS)
         weights = _as_weights(weights, len(sources))
+        labels: np.ndarray | None
         if n_vertices is None:
-            labels, sources, targets = number_labels(sources, targets)
+            labels, *ends = number_labels(sources, targets)
             n = len(labels)
         else:
             labels, n = None, whole_number("n_vertices", n_vertices, most=MAX_VERTICES)
-            sources, targets = check_numbers("sources", sources, n), check_numbers("targets", targets, n)
-        return cls(build_csr(sources, targets, weights, n, directed), directed, labels)
+            ends = [check_numbers("sources", sources, n), check_numbers("targets", targets, n)]
+        return cls(build_csr(ends, weights, n, directed), directed, labels)
 
     @classmethod
     def from_scipy(cls, matrix: Any, directed: bool = True) -> Graph:
@@ -104,7 +105,9 @@ class Graph:
         indptr, indices, weights = self.rows
         values = weights.copy() if self.weighted else np.ones(self.n_arcs)
         shape = (self.n_vertices, self.n_vertices)
-        return scipy.sparse.csr_array((values, indices.astype(np.int32), indptr.astype(np.int32)), shape=shape)
+        return scipy.sparse.csr_array(
+            (values, indices.astype(np.int32), indptr.astype(np.int32)), shape=shape
+        )
 
     def to_networkx(self) -> nx.Graph:
         import networkx as nx

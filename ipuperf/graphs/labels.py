@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ipuperf.compiled.jit import kernel
-from ipuperf.graphs.csr import INDEX, frozen
+from ipuperf.graphs.csr import INDEX
 
 Numbered = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -47,7 +47,7 @@ def number_labels(sources: np.ndarray, targets: np.ndarray) -> Numbered:
     if len(sources) and sources.dtype.kind in "iu" and targets.dtype.kind in "iu":
         least = min(int(sources.min()), int(targets.min()))
         most = max(int(sources.max()), int(targets.max()))
-        if most < 2**63 and most - least < 4 * len(sources) + 1024:
+        if most < 2**63 and most - least < min(2 * len(sources) + 1024, 2**32):
             return _number_by_table(sources, targets, least, most - least + 1)
         if most >= 2**63:
             sources, targets = sources.astype(object), targets.astype(object)
@@ -69,7 +69,9 @@ def _number_by_hash(sources: np.ndarray, targets: np.ndarray) -> Numbered:
 
     codes, labels = pd.factorize(np.concatenate([sources, targets]))
     if len(codes) and codes.min() < 0:
-        raise ValueError(f"edge {codes.argmin() % len(sources)} has a missing vertex id; drop it or fill it in")
+        raise ValueError(
+            f"edge {codes.argmin() % len(sources)} has a missing vertex id; drop it or fill it in"
+        )
     order = sorted_order(labels)
     place = np.empty(len(labels), INDEX)
     place[order] = np.arange(len(labels))
@@ -80,7 +82,9 @@ def _number_by_table(sources: np.ndarray, targets: np.ndarray, least: int, span:
     present = np.zeros(span, np.bool_)
     offsets = np.empty((2, len(sources)), INDEX)
     for ids, out in zip((sources, targets), offsets, strict=True):
-        _mark(frozen(np.ascontiguousarray(ids, np.int64)), least, out, present)
+        # Both sides wrap round in 32 bits, which leaves the small difference right.
+        np.subtract(ids, INDEX(least % 2**32), out=out, dtype=INDEX, casting="unsafe")
+    _mark(offsets.ravel(), present)
     labels = np.flatnonzero(present) + least
     if len(labels) < span:
         _look_up(offsets.ravel(), np.cumsum(present, dtype=INDEX))
@@ -88,10 +92,9 @@ def _number_by_table(sources: np.ndarray, targets: np.ndarray, least: int, span:
 
 
 @kernel
-def _mark(ids: np.ndarray, least: int, offsets: np.ndarray, present: np.ndarray) -> None:
-    for i in range(len(ids)):
-        offsets[i] = ids[i] - least
-        present[offsets[i]] = True
+def _mark(offsets: np.ndarray, present: np.ndarray) -> None:
+    for offset in offsets:
+        present[offset] = True
 
 
 @kernel

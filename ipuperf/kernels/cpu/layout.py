@@ -1,7 +1,16 @@
-"""What more than one kernel derives from a graph."""
+"""What the kernels share about how a graph lies in memory."""
 
+from typing import Any
+
+import numpy as np
+
+from ipuperf.compiled.jit import atomic_add, kernel, prefetch
 from ipuperf.graphs.csr import NO_WEIGHTS, Csr, frozen, transpose
 from ipuperf.graphs.graph import Graph
+
+CACHE_LINE = 64
+# Up to this size the arrays with an entry a vertex stay in one core's cache.
+VERTICES_IN_CACHE = 100_000
 
 
 def in_arcs(graph: Graph) -> Csr:
@@ -9,3 +18,23 @@ def in_arcs(graph: Graph) -> Csr:
     if not graph.directed:
         return graph.rows
     return Csr(*map(frozen, transpose(graph.rows._replace(weights=NO_WEIGHTS))))
+
+
+@kernel
+def prefetch_beside(array: np.ndarray, index: Any, itemsize: int) -> None:
+    """Fetch the cache lines on either side of an element.
+
+    In meshes and road maps, near vertices have near numbers, so a wave will get there in a few steps. It has
+    too many fronts for the processor's own prefetcher to follow.
+    """
+    line = CACHE_LINE // itemsize
+    prefetch(array, np.int64(index) - line)
+    prefetch(array, np.int64(index) + line)
+
+
+@kernel
+def append(shared: np.ndarray, counters: np.ndarray, length: int, items: np.ndarray) -> None:
+    """Add items to a list that other threads add to, and whose length is ``counters[length]``."""
+    start = atomic_add(counters, length, len(items))
+    for i in range(len(items)):
+        shared[start + i] = items[i]

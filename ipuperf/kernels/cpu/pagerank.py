@@ -1,6 +1,6 @@
 """Synchronous pull PageRank in fp64, as LDBC Graphalytics defines it.
 
-Vertices are renumbered by falling in-degree. That packs the much-read ranks into few cache lines, and gives
+Vertices are renumbered by in-degree. That packs the much-read ranks into few cache lines, and gives
 neighbouring rows one length, so the inner loop's exit is predicted. Renumbering costs about two iterations.
 Sums are taken chunk by chunk in a fixed order, so every call gives the same bits on any number of threads.
 """
@@ -8,7 +8,7 @@ Sums are taken chunk by chunk in a fixed order, so every call gives the same bit
 import numpy as np
 
 from ipuperf.compiled.jit import kernel
-from ipuperf.compiled.team import claim, finish, offer, work_together
+from ipuperf.compiled.team import claim, finish, nearest_chunk, offer, take_seat, thread_count, work_together
 from ipuperf.graphs.csr import INDEX, frozen
 from ipuperf.graphs.graph import Graph
 from ipuperf.kernels.cpu.layout import in_arcs
@@ -17,27 +17,31 @@ ARCS_WORTH_THE_TEAM = 60_000
 ARCS_A_CHUNK = 16_384
 # A vertex's own arithmetic costs about as much as this many arcs.
 VERTEX_COST = 4
+SHORT_ROW = 16
 ITERATION, CHANGE, SINK_RANK = 0, 1, 2
 
 
 def ranks(graph: Graph, damping: float, tol: float, most_iterations: int) -> tuple[np.ndarray, int, float]:
     """The ranks, the iterations run, and the L1 change in the last. It stops once that is within ``tol``."""
-    place, indptr, indices, arc_share, bounds, sinks = graph.derived(_layout)
+    place, indptr, indices, out_degrees, bounds, sinks = graph.derived(_layout)
     n, chunks = graph.n_vertices, len(bounds) - 1
-    rank, sent = np.full(n, 1 / n), np.empty((2, n))
-    np.multiply(arc_share, 1 / n, out=sent[0])
+    # Only what a vertex sends along each arc is kept, for two iterations; a sink keeps its whole rank.
+    sent = np.empty((2, n))
+    _spread(1 / n, out_degrees, sent[0])
     progress = np.array([0, np.inf, sinks / n])
     if most_iterations:
-        arrays = indptr, indices, arc_share, bounds, rank, sent, np.empty((chunks, 8)), progress
-        work_together(_worker, chunks, damping, tol, most_iterations, *arrays)
-    return rank.take(place), int(progress[ITERATION]), progress[CHANGE]
+        arrays = indptr, indices, out_degrees, bounds, sent, np.empty((chunks, 8)), progress
+        seating = np.full(chunks, -1), thread_count()
+        work_together(_worker, chunks, damping, tol, most_iterations, *arrays, *seating)
+    iterations, rank = int(progress[ITERATION]), np.empty(n)
+    _collect(sent[iterations % 2], out_degrees, place, rank)
+    return rank, iterations, progress[CHANGE]
 
 
 def _layout(graph: Graph) -> tuple:
     reverse, n = graph.derived(in_arcs), graph.n_vertices
     in_degrees = np.diff(reverse.indptr)
-    # NumPy sorts 16-bit keys in linear time, and the order of the few longer rows does not matter.
-    order = np.argsort(~np.minimum(in_degrees, 0xFFFF).astype(np.uint16), kind="stable")
+    order = _order(in_degrees)
     place = np.empty(n, INDEX)
     place[order] = np.arange(n, dtype=INDEX)
     indptr = np.zeros(n + 1, INDEX)
@@ -50,8 +54,17 @@ def _layout(graph: Graph) -> tuple:
     indices = np.empty(graph.n_arcs, INDEX)
     work_together(_renumber_worker, len(bounds) - 1, bounds, order, place, *reverse[:2], indptr, indices)
     out_degrees = graph.out_degrees[order]
-    arc_share = np.divide(1.0, out_degrees, out=np.zeros(n), where=out_degrees > 0)
-    return *map(frozen, (place, indptr, indices, arc_share, bounds)), n - np.count_nonzero(out_degrees)
+    return *map(frozen, (place, indptr, indices, out_degrees, bounds)), n - np.count_nonzero(out_degrees)
+
+
+def _order(in_degrees: np.ndarray) -> np.ndarray:
+    """Long rows first, by length. Short ones are sorted only within windows, to keep a mesh's locality."""
+    n = len(in_degrees)
+    window = max(4096, -(-n // 2048))
+    # NumPy sorts 16-bit keys in linear time, and the order of the few longest rows does not matter.
+    keys = (0x7FFF - np.minimum(in_degrees, 0x7FFF)).astype(np.uint16)
+    shifts = np.repeat(np.arange(-(-n // window), dtype=np.uint16) * SHORT_ROW, window)[:n]
+    return np.argsort(keys + shifts * (in_degrees < SHORT_ROW), kind="stable")
 
 
 @kernel
@@ -86,29 +99,23 @@ def _worker(
     most_iterations: int,
     indptr: np.ndarray,
     indices: np.ndarray,
-    arc_share: np.ndarray,
+    out_degrees: np.ndarray,
     bounds: np.ndarray,
-    rank: np.ndarray,
     sent: np.ndarray,
     sums: np.ndarray,
     progress: np.ndarray,
+    taken: np.ndarray,
+    threads: int,
 ) -> None:
-    while True:
-        chunk = claim(board)
-        if chunk < 0:
-            return
+    home = take_seat(board, threads, len(sums))
+    while claim(board) >= 0:
+        chunk = nearest_chunk(board, taken, home)
         turn = int(progress[ITERATION]) % 2
-        received, sending = sent[turn], sent[1 - turn]
-        base = (1 - damping + damping * progress[SINK_RANK]) / len(rank)
-        change = sink_rank = 0.0
-        for v in range(np.uint64(bounds[chunk]), np.uint64(bounds[chunk + 1])):
-            new = base + damping * _gather(received, indices, indptr[v], indptr[v + np.uint64(1)])
-            change += abs(new - rank[v])
-            rank[v] = new
-            sending[v] = new * arc_share[v]
-            sink_rank += new * (arc_share[v] == 0)
-        sums[chunk, CHANGE], sums[chunk, SINK_RANK] = change, sink_rank
-
+        base = (1 - damping + damping * progress[SINK_RANK]) / len(out_degrees)
+        start, stop = np.uint64(bounds[chunk]), np.uint64(bounds[chunk + 1])
+        sums[chunk, CHANGE], sums[chunk, SINK_RANK] = _update(
+            start, stop, base, damping, indptr, indices, out_degrees, sent[turn], sent[1 - turn]
+        )
         if finish(board):
             progress[ITERATION] += 1
             progress[CHANGE] = progress[SINK_RANK] = 0.0
@@ -117,6 +124,42 @@ def _worker(
                 progress[SINK_RANK] += sums[each, SINK_RANK]
             over = progress[CHANGE] <= tol or progress[ITERATION] == most_iterations
             offer(board, 0 if over else len(sums))
+
+
+@kernel
+def _update(
+    start: np.uint64,
+    stop: np.uint64,
+    base: float,
+    damping: float,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    out_degrees: np.ndarray,
+    received: np.ndarray,
+    sending: np.ndarray,
+) -> tuple[float, float]:
+    """One iteration for a range of vertices: the change in their ranks, and the rank of the sinks."""
+    change = sink_rank = 0.0
+    for v in range(start, stop):
+        rank = base + damping * _gather(received, indices, indptr[v], indptr[v + np.uint64(1)])
+        shares = max(out_degrees[v], 1)
+        each = rank / shares
+        change += abs(each - received[v]) * shares
+        sink_rank += rank * (out_degrees[v] == 0)
+        sending[v] = each
+    return change, sink_rank
+
+
+@kernel
+def _spread(rank: float, out_degrees: np.ndarray, sent: np.ndarray) -> None:
+    for v in range(len(sent)):
+        sent[v] = rank / max(out_degrees[v], 1)
+
+
+@kernel
+def _collect(sent: np.ndarray, out_degrees: np.ndarray, place: np.ndarray, rank: np.ndarray) -> None:
+    for v in range(len(rank)):
+        rank[v] = sent[place[v]] * max(out_degrees[place[v]], 1)
 
 
 @kernel
