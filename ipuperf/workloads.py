@@ -11,6 +11,7 @@ from ipuperf.checks import one_of
 from ipuperf.graphs.graph import Graph
 
 ALGORITHMS = ("bfs", "sssp", "pagerank")
+WORKLOADS = (*ALGORITHMS, "load")
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,11 @@ class GraphSummary:
 class Load:
     """Getting a graph from edge arrays on the host to where a kernel can run on it."""
 
-    graph: Graph
+    graph: Graph | GraphSummary
 
     def __post_init__(self) -> None:
-        if not isinstance(self.graph, Graph):
-            raise ValueError(f"Load takes a Graph, not {type(self.graph).__name__}")
+        if not isinstance(self.graph, Graph | GraphSummary):
+            raise ValueError(f"Load takes a Graph or a GraphSummary, not {type(self.graph).__name__}")
 
 
 def _size(name: str, value: Any) -> Any:

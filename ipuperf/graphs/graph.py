@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -146,6 +147,13 @@ class Graph:
         examples = ", ".join(map(repr, self.labels[:3].tolist()))
         remedy = f"its labels begin {examples}" if self.n_vertices else "it has no vertices"
         raise ValueError(f"the graph has no vertex {label!r}; {remedy}")
+
+    def label_written(self, text: Any) -> Any:
+        """The label that a table's cell or a command's argument spells."""
+        if isinstance(text, str) and not (self.labels.dtype == object and text in self._places):
+            with suppress(ValueError):
+                return int(text.removesuffix(".0"))
+        return text
 
     def sample_sources(self, count: int, seed: int = 0) -> list[Any]:
         """Labels of up to ``count`` random vertices with an arc out; of any, if there are no arcs."""

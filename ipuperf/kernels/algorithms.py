@@ -86,8 +86,8 @@ def run_algorithm(algorithm: str, graph: Graph, source: Any = None) -> Run:
 
 
 def sources_for(algorithm: str, graph: Graph, count: int, seed: int = 0) -> list[Any]:
-    """Seeded sources to pass to `run_algorithm`. PageRank has only the one run."""
-    return [None] if algorithm == "pagerank" else graph.sample_sources(count, seed)
+    """Seeded sources to pass to `run_algorithm`. Work that takes no source has only the one run."""
+    return graph.sample_sources(count, seed) if algorithm in ("bfs", "sssp") else [None]
 
 
 def _check(graph: Graph, backend: str) -> None:

@@ -53,6 +53,10 @@ class Run:
         return pd.DataFrame({"active_vertices": vertices, "active_arcs": arcs}).rename_axis("superstep")
 
     def summary(self) -> GraphSummary:
+        return self._summary
+
+    @cached_property
+    def _summary(self) -> GraphSummary:
         graph, arcs = self.graph, self._activity[1]
         spread = graph.derived(_degree_stddev)
         return GraphSummary(self.algorithm, graph.n_vertices, graph.n_arcs, len(arcs), spread, arcs.sum())

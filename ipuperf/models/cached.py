@@ -1,0 +1,86 @@
+"""Graph runs on GPUs and CPUs: one mechanism, since both are cores behind a cache, with each library's constants.
+
+The time is the software's overhead, the cores' work on vertices and arcs, the bytes streamed from memory, and the
+cost of arcs that point anywhere. How many do is read from how fast the frontier grows: a graph that is crossed
+in a few levels has no locality, and is also the one on which a bottom-up BFS skips most arcs.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipuperf.devices import CachedDevice
+from ipuperf.kernels.run import Run
+from ipuperf.models.model import Constants, Limit, Model, Terms
+from ipuperf.workloads import GraphSummary
+
+# An index, and for SSSP an fp32 weight.
+ARC_BYTES = {"bfs": 4, "sssp": 8, "pagerank": 4}
+# What an arc looks up: a depth, an fp32 distance, an fp64 rank.
+STATE_BYTES = {"bfs": 4, "sssp": 4, "pagerank": 8}
+# A row's offset, and a place in each of two frontiers or a second rank.
+BOOKKEEPING_BYTES = 12
+
+
+class Sizes(NamedTuple):
+    vertices: Any
+    arcs: Any
+    supersteps: Any
+    active_arcs: Any
+    passes: Any  # how often an arc is read, if more than once
+
+
+def count(workload: Run | GraphSummary, device: CachedDevice, chips: int) -> Sizes:
+    summary = workload.summary() if isinstance(workload, Run) else workload
+    passes = np.maximum(summary.active_arcs / np.maximum(summary.arcs, 1.0), 1)
+    return Sizes(summary.vertices, summary.arcs, summary.supersteps, summary.active_arcs, passes)
+
+
+def price(algorithm: str, sizes: Sizes, device: CachedDevice, constants: Constants, chips: int) -> Terms:
+    vertices, arcs = 1.0 * sizes.vertices, 1.0 * sizes.active_arcs
+    growth = vertices ** np.minimum(sizes.passes / np.maximum(sizes.supersteps, 1), 1) - 1
+    scattered, step_us = _rising(growth / constants["mixing_growth"]), constants["step_us"]
+    if algorithm == "bfs":
+        arcs = arcs * (1 - _rising(growth / constants["bottom_up_growth"]))
+    elif algorithm == "sssp":
+        arcs = arcs / sizes.passes * (1 + constants["rework"] * (sizes.passes - 1))
+    else:
+        vertices = vertices * sizes.supersteps
+        scattered, step_us = constants["pagerank_mixing"], constants["pagerank_step_us"]
+
+    cycles_a_second = chips * device.cores * device.clock_ghz * 1e9
+    bytes_a_second = chips * device.memory_gb_s * 1e9
+    cache = chips * device.cache_mib * 2**20
+    work = vertices * constants[f"{algorithm}_vertex_cycles"] + arcs * constants[f"{algorithm}_arc_cycles"]
+    streamed = _bytes(algorithm, vertices, arcs) * _missed(_bytes(algorithm, sizes.vertices, sizes.arcs), cache)
+    miss_seconds = _missed(STATE_BYTES[algorithm] * sizes.vertices, cache) * constants["miss_bytes"] / bytes_a_second
+    return {
+        "overhead": 1e-6 * (constants["call_us"] + sizes.supersteps * step_us),
+        "compute": work / cycles_a_second,
+        "bandwidth": streamed / bytes_a_second,
+        "irregular": arcs * scattered * (constants["scatter_cycles"] / cycles_a_second + miss_seconds),
+    }
+
+
+def limits(algorithm: str, sizes: Sizes, device: CachedDevice, constants: Constants, chips: int) -> list[Limit]:
+    """A CPU's memory belongs to its host, so it is checked only where the device file gives it."""
+    if device.memory_gib is None:
+        return []
+    needed = _bytes(algorithm, sizes.vertices, sizes.arcs) / 2**30
+    return [Limit("memory", needed, chips * device.memory_gib, "GiB")]
+
+
+def _bytes(algorithm: str, vertices: Any, arcs: Any) -> Any:
+    return vertices * float(STATE_BYTES[algorithm] + BOOKKEEPING_BYTES) + arcs * float(ARC_BYTES[algorithm])
+
+
+def _missed(footprint: Any, cache: float) -> Any:
+    return np.maximum(1 - cache / footprint, 0)
+
+
+def _rising(x: Any) -> Any:
+    """From 0, through a half at 1, towards 1."""
+    return x**2 / (1 + x**2)
+
+
+MODEL = Model(count, price, limits, ranged=("vertices", "arcs", "supersteps", "passes"))

@@ -1,0 +1,46 @@
+"""What a model says."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A modelled time, never a measured one. Where the workload's sizes are arrays, so are the fields.
+
+    ``evidence`` is "validated" where ``low`` to ``high`` held nine in ten held-out timings, and otherwise
+    "extrapolated", with a wider range that claims no percentage. ``terms`` sum to ``seconds``. Where the work
+    does not fit, the times are NaN, ``bottleneck`` names the limit and ``reason`` says by how much.
+    ``joules`` is the time at the chips' full rated power, and NaN where no source gives it.
+    """
+
+    workload: str
+    device: str
+    software: str
+    chips: int
+    seconds: Any
+    low: Any
+    high: Any
+    terms: dict[str, Any]
+    bottleneck: Any
+    fits: Any
+    joules: Any
+    evidence: Any
+    reason: Any
+
+    def __repr__(self) -> str:
+        chips = f"{self.chips} x " if self.chips > 1 else ""
+        subject = f"{self.workload} on {chips}{self.device} with {self.software}"
+        if not isinstance(self.fits, bool):
+            return f"Estimate({subject}: modelled seconds {self.seconds})"
+        if not self.fits:
+            return f"Estimate({subject}: {self.reason})"
+        span = f"{duration(self.low)} to {duration(self.high)}"
+        return f"Estimate({subject}: {duration(self.seconds)} modelled, {span}, {self.evidence}; mostly {self.bottleneck})"
+
+
+def duration(seconds: float) -> str:
+    """Three figures, in the unit that suits."""
+    rounded = float(f"{seconds:.3g}")
+    unit, scale = ("s", 1) if rounded >= 1 else ("ms", 1e3) if rounded >= 1e-3 else ("µs", 1e6)
+    return f"{rounded * scale:g} {unit}"

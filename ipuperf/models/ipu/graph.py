@@ -1,0 +1,102 @@
+"""BFS, SSSP and PageRank on an IPU, in iPUG's two supersteps a level.
+
+Expand: the frontier goes down the grid's columns, and each tile works through its senders' arcs. Fold: the
+tiles' partial results go along the rows, and each owner merges them. Buffers are fixed when the program is
+compiled, so the traffic does not shrink with the frontier. On several chips, each chip holds whole rows.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ipuperf.devices import Ipu
+from ipuperf.kernels.run import Run
+from ipuperf.models.ipu.counts import Counts, count_run, count_summary
+from ipuperf.models.model import Constants, Limit, Model, Terms
+from ipuperf.workloads import GraphSummary
+
+INDEX_BYTES = 2
+LONGEST_SIDE = 2**16
+SYNCS_A_LEVEL = 4  # before and after each of the two exchanges
+
+
+class Layout(NamedTuple):
+    """Bytes for one of each."""
+
+    arc: int
+    owned_vertex: int
+    message: int  # a sender, going down a column
+    partial: int  # a result, going along a row
+
+
+LAYOUTS = {
+    "bfs": Layout(arc=2, owned_vertex=4, message=2, partial=4),
+    "sssp": Layout(arc=6, owned_vertex=4, message=6, partial=4),  # with an fp32 weight or distance
+    "pagerank": Layout(arc=2, owned_vertex=8, message=4, partial=4),  # every vertex sends, so with no index
+}
+
+
+def grid_side(device: Ipu, chips: int) -> int:
+    return math.isqrt(device.tiles * chips)
+
+
+def count(workload: Run | GraphSummary, device: Ipu, chips: int) -> Counts:
+    if isinstance(workload, GraphSummary):
+        return count_summary(workload, grid_side(device, chips))
+    steps = count_run(workload, grid_side(device, chips))
+    return steps._replace(senders=steps.senders.sum(), arcs=steps.arcs.sum(), folded=steps.folded.sum())
+
+
+def phase_cycles(algorithm: str, counts: Counts, device: Ipu, constants: Constants, chips: int) -> dict[str, Any]:
+    """Cycles of the slowest tile in each phase, in the order in which they run."""
+    layout, levels = LAYOUTS[algorithm], counts.supersteps
+    stripe = np.ceil(counts.vertices / counts.side)
+    arc_cycles = constants["arc_cycles"] * (1 if algorithm == "bfs" else constants[f"{algorithm}_arc_factor"])
+    sync = SYNCS_A_LEVEL * (device.sync_cycles + (chips - 1) * device.hop_ns * device.clock_ghz)
+    phases = {"sync": levels * (sync + (constants["reduce_cycles"] if algorithm == "pagerank" else 0))}
+    if chips > 1:
+        # Every column crosses every chip, so each chip takes in the others' part of the frontier, once.
+        link_ns = counts.vertices * layout.message * (1 - 1 / chips) / device.link_gb_s
+        phases["link"] = levels * (1e3 * device.link_latency_us + link_ns) * device.clock_ghz
+    return phases | {
+        "expand exchange": levels * stripe * layout.message / device.exchange_bytes_per_cycle,
+        "expand compute": counts.senders * constants["arc_cycles"] + counts.arcs * arc_cycles,
+        "fold exchange": levels * stripe * layout.partial / device.exchange_bytes_per_cycle,
+        "fold compute": counts.folded * counts.side * constants["fold_cycles"],
+        "overhead": levels * constants["level_cycles"],
+    }
+
+
+def cause_of(phase: str) -> str:
+    return phase.split()[-1]
+
+
+def price(algorithm: str, counts: Counts, device: Ipu, constants: Constants, chips: int) -> Terms:
+    terms = dict.fromkeys(("compute", "exchange", "sync", "overhead"), 0.0)
+    for phase, cycles in phase_cycles(algorithm, counts, device, constants, chips).items():
+        terms[cause_of(phase)] = terms.get(cause_of(phase), 0.0) + cycles / (device.clock_ghz * 1e9)
+    return terms
+
+
+def tile_bytes(algorithm: str, counts: Counts, constants: Constants) -> dict[str, Any]:
+    """The fullest tile's memory, by iPUG's table. The two phases' buffers are not live together."""
+    layout = LAYOUTS[algorithm]
+    stripe, owned = np.ceil(counts.vertices / counts.side), np.ceil(counts.vertices / counts.side**2)
+    return {
+        "code": constants["code_kib"] * 1024,
+        "matrix": (owned + 1) * INDEX_BYTES + counts.fullest_block * layout.arc,
+        "vertices": owned * layout.owned_vertex,
+        "buffers": stripe * max(2 * layout.message + layout.partial, 2 * layout.partial + layout.message),
+    }
+
+
+def limits(algorithm: str, counts: Counts, device: Ipu, constants: Constants, chips: int) -> list[Limit]:
+    fullest = sum(tile_bytes(algorithm, counts, constants).values()) / 1024
+    return [
+        Limit("tile memory", fullest, device.tile_memory_kib, "KiB"),
+        Limit("16-bit indices", np.ceil(counts.vertices / counts.side), LONGEST_SIDE, "vertices a stripe"),
+    ]
+
+
+MODEL = Model(count, price, limits, ranged=("vertices", "total_arcs", "supersteps", "counted"))

@@ -1,0 +1,155 @@
+"""`predict` and `compare`: pick the model, check the fit, and say how far to trust the answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ipuperf import devices as records
+from ipuperf.checks import whole_number
+from ipuperf.devices import Device, DeviceLike, Ipu
+from ipuperf.kernels.run import Run
+from ipuperf.models import cached, load
+from ipuperf.models.estimate import Estimate
+from ipuperf.models.ipu import graph as ipu
+from ipuperf.models.model import Limit, Model, Workload, workload_name
+from ipuperf.software import GROUPS_FOR_AN_INTERVAL, Software
+from ipuperf.workloads import Load
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# An extrapolated range is a judgement: a factor of two, or half as wide again as the software's widest interval.
+LEAST_EXTRAPOLATED_SPREAD, EXTRAPOLATED_WIDENING = 2.0, 1.5
+AMOUNTS = ("seconds", "low", "high", "joules")
+
+
+def model_for(workload: str, device: Device, chips: int) -> Model:
+    if whole_number("chips", chips, least=1) > device.most_chips:
+        raise ValueError(f"{device.name} is modelled with at most chips={device.most_chips}, not {chips}")
+    return load.MODEL if workload == "load" else ipu.MODEL if isinstance(device, Ipu) else cached.MODEL
+
+
+def predict(
+    workload: Workload, device: DeviceLike, software: str | Software | None = None, chips: int = 1
+) -> Estimate:
+    """The modelled time of a run, a `GraphSummary` or a `Load` on a device: a record, a name or a TOML path."""
+    name, device = workload_name(workload), records.device(device)
+    counts = model_for(name, device, chips).count(workload, device, int(chips))
+    return estimate(name, counts, device, device.library(software), int(chips))
+
+
+def estimate(name: str, counts: Any, device: Device, software: Software, chips: int) -> Estimate:
+    """Price what has been counted."""
+    model = model_for(name, device, chips)
+    terms = model.price(name, counts, device, software.values, chips)
+    parts = np.array(np.broadcast_arrays(*terms.values(), *counts)[: len(terms)], np.float64)
+    shape = parts.shape[1:]
+    bottleneck = np.array(list(terms), object)[parts.argmax(axis=0), ...]
+    reason = np.full(shape, "", object)
+    for limit in reversed(model.limits(name, counts, device, software.values, chips)):
+        needed = np.broadcast_to(limit.needed, shape)
+        over = needed > limit.available
+        bottleneck = np.where(over, limit.name, bottleneck)
+        reason[over] = [_shortfall(limit, amount) for amount in needed[over]]
+    fits = reason == ""
+    parts = np.where(fits, parts, np.nan)
+    seconds = parts.sum(axis=0)
+    validated, spread = _trust(name, counts, device, software, chips)
+
+    def shaped(value: Any) -> Any:
+        array = np.broadcast_to(value, shape)
+        return array.copy() if shape else array.item()
+
+    return Estimate(
+        workload=name,
+        device=device.name,
+        software=software.name,
+        chips=chips,
+        seconds=shaped(seconds),
+        low=shaped(seconds / spread),
+        high=shaped(seconds * spread),
+        terms={cause: shaped(part) for cause, part in zip(terms, parts, strict=True)},
+        bottleneck=shaped(bottleneck),
+        fits=shaped(fits),
+        joules=shaped(seconds * chips * (device.watts or np.nan)),
+        evidence=shaped(np.where(validated & fits, "validated", "extrapolated")),
+        reason=shaped(reason),
+    )
+
+
+def compare(
+    workload: Workload,
+    devices: Iterable[DeviceLike] | None = None,
+    chips: int = 1,
+    runs: int = 1,
+    include_load: bool = False,
+) -> pd.DataFrame:
+    """A row a device (by default, every shipped one) for so many runs, after one load if that is included.
+
+    A device that cannot do the work has NaN times and a ``reason``.
+    """
+    import pandas as pd
+
+    name, runs = workload_name(workload), whole_number("runs", runs, least=1)
+    chips = whole_number("chips", chips, least=1)
+    work: list[tuple[Workload, int]] = [(workload, runs)]
+    if include_load and not isinstance(workload, Load):
+        work.append((Load(workload.graph if isinstance(workload, Run) else workload), 1))
+    rows = []
+    for device in resolve_devices(devices):
+        row = {"workload": name, "device": device.name, "software": device.library().name, "chips": chips}
+        rows.append(row | price_row(work, device, chips))
+    return pd.DataFrame(rows)
+
+
+def resolve_devices(devices: Iterable[DeviceLike] | DeviceLike | None) -> list[Device]:
+    if devices is None:
+        devices = records.device_names()
+    return [records.device(each) for each in ([devices] if isinstance(devices, DeviceLike) else devices)]
+
+
+def price_row(work: list[tuple[Workload, int]], device: Device, chips: int) -> dict[str, Any]:
+    """A table row for the sum of some workloads, each done so many times."""
+    try:
+        priced = [(predict(workload, device, chips=chips), times) for workload, times in work]
+    except ValueError as error:
+        return failed_row(error)
+    if any(np.ndim(each.seconds) for each, _ in priced):
+        raise ValueError("a table has a row a device, so it takes single sizes; give arrays to predict")
+    row = {name: sum(getattr(each, name) * times for each, times in priced) for name in AMOUNTS}
+    worst = max(priced, key=lambda pair: pair[0].seconds * pair[1] if pair[0].fits else np.inf)[0]
+    validated = all(each.evidence == "validated" for each, _ in priced)
+    return row | {
+        "fits": worst.fits,
+        "bottleneck": f"load ({worst.bottleneck})" if worst.workload != priced[0][0].workload else worst.bottleneck,
+        "evidence": "validated" if validated else "extrapolated",
+        "reason": worst.reason,
+        "basis": "modelled",
+    }
+
+
+def failed_row(error: ValueError) -> dict[str, Any]:
+    verdict = {"fits": False, "bottleneck": "", "evidence": "", "reason": str(error), "basis": "modelled"}
+    return dict.fromkeys(AMOUNTS, np.nan) | verdict
+
+
+def _shortfall(limit: Limit, needed: float) -> str:
+    return f"does not fit ({limit.name}): needs {needed:,.1f} {limit.unit} of {limit.available:,g}"
+
+
+def _trust(name: str, counts: Any, device: Device, software: Software, chips: int) -> tuple[Any, Any]:
+    """Whether held-out timings cover these counts on this hardware, and the factor from estimate to bound."""
+    known = [each for each in software.validations if each.groups >= GROUPS_FOR_AN_INTERVAL]
+    # Errors on too few points give no interval, but can still show that a wider range is needed.
+    widest = max((each.spread for each in software.validations), default=1.0)
+    validated, spread = np.False_, max(LEAST_EXTRAPOLATED_SPREAD, EXTRAPOLATED_WIDENING * widest)
+    for each in known:
+        if (each.workload, each.chips) == (name, chips) and each.hardware.items() <= device.hardware.items():
+            validated = np.True_
+            for size, (least, most) in each.ranges.items():
+                validated = validated & (least <= getattr(counts, size)) & (getattr(counts, size) <= most)
+            return validated, np.where(validated, each.spread, spread)
+    return validated, spread

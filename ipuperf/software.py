@@ -1,0 +1,101 @@
+"""A library's constants and their held-out errors. Software matters as much as the chip."""
+
+from __future__ import annotations
+
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields, replace
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+from ipuperf.checks import one_of
+from ipuperf.resources import resource
+
+Record = TypeVar("Record")
+# With fewer held-out groups than this, not even the worst error bounds nine in ten of new points.
+GROUPS_FOR_AN_INTERVAL = 9
+
+
+@dataclass(frozen=True)
+class Constant:
+    """``assumed`` is the value before any fit. Only a constant with ``fit`` set is ever moved."""
+
+    value: float
+    unit: str
+    meaning: str
+    source: str
+    assumed: float
+    fit: bool = True
+
+    def __post_init__(self) -> None:
+        check_positive(f"the constant for {self.meaning!r}", self.value)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The error on held-out points, and where it holds: this hardware, within these ranges of size.
+
+    Nine in ten held-out times lie within a factor of ``spread`` of the estimate.
+    """
+
+    device: str
+    workload: str
+    chips: int
+    points: int
+    groups: int
+    mean_error: float
+    spread: float
+    hardware: dict[str, float]
+    ranges: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Software:
+    name: str
+    kind: str
+    title: str
+    constants: dict[str, Constant]
+    validations: tuple[Validation, ...] = ()
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        return {name: constant.value for name, constant in self.constants.items()}
+
+    def replace(self, **values: float) -> Software:
+        """A copy with other constants, to which the held-out errors no longer apply."""
+        changed = {
+            name: replace(self.constants[one_of("constant", name, self.constants)], value=value, source="set")
+            for name, value in values.items()
+        }
+        return replace(self, constants=self.constants | changed, validations=())
+
+    @classmethod
+    def from_toml(cls, table: Mapping[str, Any]) -> Software:
+        constants = {name: build(Constant, each) for name, each in table.get("constants", {}).items()}
+        validations = tuple(build(Validation, each) for each in table.get("validations", ()))
+        return build(cls, {**table, "constants": constants, "validations": validations})
+
+
+def build(record: type[Record], table: Mapping[str, Any]) -> Record:
+    """A dataclass from a TOML table. A misspelt or missing field is refused by name."""
+    known = {each.name: each for each in fields(record)}  # type: ignore[arg-type]
+    for name in table:
+        one_of("field", name, known)
+    for name, each in known.items():
+        if name not in table and each.default is MISSING and each.default_factory is MISSING:
+            raise ValueError(f"the field {name!r} is missing; add it")
+    return record(**table)
+
+
+def check_positive(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__float__") or not 0 < value < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+
+
+@cache
+def shipped_software(kind: str) -> dict[str, Software]:
+    """The records in ``data/software`` for one kind of device."""
+    files = sorted(resource("data", "software").glob("*.toml"))
+    records = (Software.from_toml(tomllib.loads(file.read_text("utf-8"))) for file in files)
+    return {record.name: record for record in records if record.kind == kind}

@@ -1,0 +1,53 @@
+"""The paper's experiment, with real runs and modelled devices.
+
+The paper gives the edge factors and the top size. The rest is assumed: uniform graphs from 1e4 arcs up, weighted,
+the median over 16 seeded sources, and PageRank to 1e-6.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ipuperf.devices import Device, device
+from ipuperf.studies.sweeps import sweep
+
+# Four to a decade, each a multiple of every edge factor.
+SIZES = (10_000, 17_600, 32_000, 56_000, 100_000, 176_000, 320_000, 560_000, 1_000_000)
+EDGE_FACTORS = (20, 40, 80)
+SOURCES = 16
+# Table 1 lists four IPUs a system, without saying how many ran.
+IPU_COUNTS = (1, 4)
+ROLES = ("cpu", "gpu", "mk2", "bow")
+
+
+def recipe(arcs: int, edge_factor: int) -> str:
+    return f"uniform({arcs}, {edge_factor}, weighted=True)"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The four systems of Table 1. Pass other records to ask whether a claim would hold on them."""
+
+    cpu: Device = field(default_factory=lambda: device("xeon-6138"))
+    gpu: Device = field(default_factory=lambda: device("a100-pcie"))
+    mk2: Device = field(default_factory=lambda: device("gc200"))
+    bow: Device = field(default_factory=lambda: device("bow").replace(clock_ghz=1.7))
+    _tables: dict[tuple[str, int], pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
+
+    def table(self, workload: str, edge_factor: int = 80) -> pd.DataFrame:
+        """The `sweep` over the sizes, with each device's ``role`` in the paper."""
+        if (workload, edge_factor) not in self._tables:
+            devices = {role: getattr(self, role) for role in ROLES}
+            by_role = [each.replace(name=role) for role, each in devices.items()]
+            graphs = [recipe(arcs, edge_factor) for arcs in SIZES]
+            table = sweep(graphs, workload, by_role, IPU_COUNTS, SOURCES, progress=False)
+            names = table["device"].map(lambda role: devices[role].name)
+            self._tables[workload, edge_factor] = table.assign(role=table["device"], device=names, edge_factor=edge_factor)
+        return self._tables[workload, edge_factor].copy()
+
+    def seconds(self, workload: str, role: str, ipus: int = 1, edge_factor: int = 80, bound: str = "seconds") -> np.ndarray:
+        """One system's times over `SIZES`; ``bound`` may be "low" or "high"."""
+        table = self.table(workload, edge_factor)
+        chips = ipus if role in ("mk2", "bow") else 1
+        return table.loc[(table["role"] == role) & (table["chips"] == chips), bound].to_numpy()
