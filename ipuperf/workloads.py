@@ -12,6 +12,7 @@ from ipuperf.graphs.graph import Graph
 
 ALGORITHMS = ("bfs", "sssp", "pagerank")
 WORKLOADS = (*ALGORITHMS, "load")
+TITLES = {"bfs": "BFS", "sssp": "SSSP", "pagerank": "PageRank", "load": "Load"}
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ COVERAGE = 0.9
 # A constant is fitted only if doubling it moves the time by this much in at least two groups.
 LEAST_EFFECT = 0.03
 # A constant that moves by a factor of e costs as much as one timing that is off by this much.
-PULL_TO_START = 0.05
+PULL_TO_START = 0.12
 # Timings further off than this, in logarithms, count in proportion and not squared.
 OUTLIER = 0.25
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from typing import Any
 
 from ipuperf.checks import one_of
 from ipuperf.files.text import FilePath
@@ -15,12 +16,14 @@ def is_recipe(text: FilePath) -> bool:
     return re.fullmatch(r"\s*\w+\s*\(.*\)\s*", str(text)) is not None
 
 
-def make_graph(text: FilePath) -> Graph:
+def make_graph(text: FilePath, **reading: Any) -> Graph:
     """Follow a recipe such as ``kronecker(16, 48, seed=1)``, or read a file. Nothing is evaluated."""
     if not is_recipe(text):
         from ipuperf.graphs.reading import read_graph
 
-        return read_graph(text)
+        return read_graph(text, **reading)
+    if reading:
+        raise ValueError(f"{', '.join(reading)} applies to files, not to the recipe {text!r}")
     try:
         call = ast.parse(str(text).strip(), mode="eval").body
         if not isinstance(call, ast.Call):

@@ -10,6 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from ipuperf.checks import one_of
+from ipuperf.files.spreadsheets import write_csv
 from ipuperf.files.text import FilePath, staging
 from ipuperf.graphs.csr import row_of_each_arc
 from ipuperf.graphs.graph import Graph
@@ -63,7 +64,7 @@ def measure(
     table = pd.DataFrame(rows).assign(basis="measured", method=METHOD, **provenance(machine))
     if files:
         with staging(files[0].parent) as scratch:
-            table.to_csv(scratch / files[0].name, index=False, float_format="%.10g", lineterminator="\n")
+            write_csv(table, scratch / files[0].name)
             machine.save(scratch / files[1].name)
     table.attrs["devices"] = {machine.name: machine}
     return table

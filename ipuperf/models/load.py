@@ -59,7 +59,7 @@ def limits(_: str, cargo: Cargo, device: Device, constants: Constants, chips: in
         return cached.limits(algorithm, sizes, device, constants, chips)
     assert isinstance(device, Ipu)
     side = ipu.grid_side(device, chips)
-    idle = Counts(0, side, cargo.vertices, cargo.arcs, cargo.fullest_block, 0, 0, 0, 0)
+    idle = Counts(0, side, cargo.vertices, cargo.arcs, cargo.fullest_block, supersteps=0, arcs=0, folded=0)
     return ipu.limits(algorithm, idle, device, constants, chips)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -108,7 +109,7 @@ def compare(
 def resolve_devices(devices: Iterable[DeviceLike] | DeviceLike | None) -> list[Device]:
     if devices is None:
         devices = records.device_names()
-    return [records.device(each) for each in ([devices] if isinstance(devices, DeviceLike) else devices)]
+    return [records.device(each) for each in ([devices] if isinstance(devices, Device | str | PathLike) else devices)]
 
 
 def price_row(work: list[tuple[Workload, int]], device: Device, chips: int) -> dict[str, Any]:

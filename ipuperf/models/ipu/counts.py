@@ -6,12 +6,12 @@ import numpy as np
 
 from ipuperf.compiled.jit import kernel
 from ipuperf.kernels.run import Run
-from ipuperf.models.ipu.partition import DROPPED, Partition, partition
+from ipuperf.models.ipu.partition import DROPPED, WORKERS, Partition, partition
 from ipuperf.workloads import GraphSummary
 
 
 class Counts(NamedTuple):
-    """The last three have an entry a superstep for a run. For a summary they are totals over them all."""
+    """The last two have an entry a superstep for a run. For a summary they are totals over them all."""
 
     counted: Any  # 1 from a run, 0 from a summary
     side: Any
@@ -19,9 +19,8 @@ class Counts(NamedTuple):
     total_arcs: Any
     fullest_block: Any
     supersteps: Any
-    senders: Any  # active vertices that reach the busiest column
     arcs: Any  # arcs read by the busiest tile
-    folded: Any  # vertices whose partial results the busiest owner merges
+    folded: Any  # vertices whose partial results the busiest worker merges
 
 
 def count_run(run: Run, side: int) -> Counts:
@@ -32,23 +31,23 @@ def count_run(run: Run, side: int) -> Counts:
 
 def _count(run: Run, cut: Partition) -> Counts:
     side, fullest = cut.side, int(cut.block_arcs.max())
-    most_owned = -(-cut.vertices // side**2)
+    most_owned = -(-cut.vertices // (side**2 * WORKERS))
     if run.iterations is not None:
-        steps = np.tile([-(-cut.vertices // side), fullest, most_owned], (run.iterations, 1))
+        steps = np.tile([fullest, most_owned], (run.iterations, 1))
     else:
-        waiting = np.bincount(cut.owner + 1, minlength=side**2 + 1)[1:]
+        waiting = np.bincount(cut.owner + 1, minlength=side**2 * WORKERS + 1)[1:]
         owners_by_waiting = np.bincount(waiting)
         batches = []
         for offsets, active in run.frontiers():
-            batch = np.full((len(offsets) - 1, 3), most_owned)
-            tallies = np.zeros((2, side**2 + side), np.int64)
+            batch = np.full((len(offsets) - 1, 2), most_owned)
+            tallies = np.zeros((2, side**2), np.int64)
             _busiest(*run.graph.rows[:2], cut.stripe, side, offsets, active, *tallies, batch)
             if run.algorithm == "bfs":  # a vertex that has its depth merges nothing more
                 _most_waiting(cut.owner, offsets, active, waiting, owners_by_waiting, batch)
             batches.append(batch)
         steps = np.concatenate(batches)
         if run.algorithm == "bfs":
-            steps[0, 2] = 0  # the first level has one sender, so there is nothing to merge
+            steps[0, 1] = 0  # the first level has one sender, so there is nothing to merge
     return Counts(1, side, cut.vertices, run.graph.n_arcs, fullest, len(steps), *steps.T)
 
 
@@ -64,24 +63,17 @@ def _busiest(
     counted_in: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """Tallies, of tiles and then of columns, restart when first met in a step: a long path stays cheap."""
+    """A tile's tally restarts when it is first met in a step, so that a long path stays cheap."""
     for step in range(len(steps)):
-        most_senders = most_arcs = 0
+        most = 0
         for u in active[offsets[step] : offsets[step + 1]]:
-            column = np.uint64(stripe[u])
-            most_senders = max(most_senders, _bump(tally, counted_in, np.uint64(side * side) + column, step))
+            column = np.uint64(stripe[u] * side)
             for arc in range(indptr[u], indptr[u + 1]):
-                if indices[arc] != u:
-                    tile = column * np.uint64(side) + np.uint64(stripe[indices[arc]])
-                    most_arcs = max(most_arcs, _bump(tally, counted_in, tile, step))
-        steps[step, 0], steps[step, 1] = most_senders, most_arcs
-
-
-@kernel
-def _bump(tally: np.ndarray, counted_in: np.ndarray, slot: np.uint64, step: int) -> int:
-    count = tally[slot] * (counted_in[slot] == step) + 1
-    tally[slot], counted_in[slot] = count, step
-    return count
+                tile = column + np.uint64(stripe[indices[arc]])
+                count = tally[tile] * (counted_in[tile] == step) + (indices[arc] != u)
+                tally[tile], counted_in[tile] = count, step
+                most = max(most, count)
+        steps[step, 0] = most
 
 
 @kernel
@@ -93,7 +85,7 @@ def _most_waiting(
     owners_by_waiting: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """After each level, the most unreached vertices that one tile owns."""
+    """After each level, the most unreached vertices that one worker owns."""
     most = len(owners_by_waiting) - 1
     for step in range(len(steps)):
         for u in active[offsets[step] : offsets[step + 1]]:
@@ -103,7 +95,7 @@ def _most_waiting(
                 owners_by_waiting[waiting[owner[u]]] += 1
         while owners_by_waiting[most] == 0:
             most -= 1
-        steps[step, 2] = most
+        steps[step, 1] = most
 
 
 def count_summary(summary: GraphSummary, side: int) -> Counts:
@@ -119,7 +111,10 @@ def count_summary(summary: GraphSummary, side: int) -> Counts:
 
     busy = np.maximum(supersteps, 1)
     senders, arcs = n * passes / busy, summary.active_arcs / busy
-    waiting = np.maximum(supersteps - 1, 0) / 2 if summary.algorithm == "bfs" else supersteps
+    owned = np.ceil(n / (side**2 * WORKERS))
+    folded = supersteps * owned
+    if summary.algorithm == "bfs":  # in the mean level, half of the vertices are still unreached
+        folded = np.maximum(supersteps - 1.5, 0) * np.minimum(owned, _expected_most(owned / 8, side**2) + 3 * owned / 8)
     return Counts(
         0,
         side,
@@ -127,9 +122,8 @@ def count_summary(summary: GraphSummary, side: int) -> Counts:
         summary.arcs,
         busiest_block(n, summary.arcs),
         supersteps,
-        supersteps * np.minimum(_expected_most(senders / side, side), np.ceil(n / side)),
         supersteps * busiest_block(senders, arcs),
-        waiting * np.ceil(n / side**2),
+        folded,
     )
 
 

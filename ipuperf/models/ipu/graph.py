@@ -13,6 +13,7 @@ import numpy as np
 from ipuperf.devices import Ipu
 from ipuperf.kernels.run import Run
 from ipuperf.models.ipu.counts import Counts, count_run, count_summary
+from ipuperf.models.ipu.partition import WORKERS
 from ipuperf.models.model import Constants, Limit, Model, Terms
 from ipuperf.workloads import GraphSummary
 
@@ -45,7 +46,7 @@ def count(workload: Run | GraphSummary, device: Ipu, chips: int) -> Counts:
     if isinstance(workload, GraphSummary):
         return count_summary(workload, grid_side(device, chips))
     steps = count_run(workload, grid_side(device, chips))
-    return steps._replace(senders=steps.senders.sum(), arcs=steps.arcs.sum(), folded=steps.folded.sum())
+    return steps._replace(arcs=steps.arcs.sum(), folded=steps.folded.sum())
 
 
 def phase_cycles(algorithm: str, counts: Counts, device: Ipu, constants: Constants, chips: int) -> dict[str, Any]:
@@ -61,9 +62,9 @@ def phase_cycles(algorithm: str, counts: Counts, device: Ipu, constants: Constan
         phases["link"] = levels * (1e3 * device.link_latency_us + link_ns) * device.clock_ghz
     return phases | {
         "expand exchange": levels * stripe * layout.message / device.exchange_bytes_per_cycle,
-        "expand compute": counts.senders * constants["arc_cycles"] + counts.arcs * arc_cycles,
+        "expand compute": counts.arcs * arc_cycles,
         "fold exchange": levels * stripe * layout.partial / device.exchange_bytes_per_cycle,
-        "fold compute": counts.folded * counts.side * constants["fold_cycles"],
+        "fold compute": counts.folded * WORKERS * counts.side * constants["fold_cycles"],
         "overhead": levels * constants["level_cycles"],
     }
 

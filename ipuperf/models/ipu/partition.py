@@ -1,7 +1,8 @@
 """iPUG's 2D partition (Burchard, Moe, Schroeder, Pogorelov and Langguth, ISC 2021).
 
 Isolated vertices and loops are dropped, and the rest are shuffled and cut into ``side`` stripes. The tile in
-row i and column j holds the arcs from stripe j to stripe i, and owns the j-th piece of stripe i.
+row i and column j holds the arcs from stripe j to stripe i, and its six workers share the j-th piece of
+stripe i.
 """
 
 from typing import NamedTuple
@@ -14,13 +15,14 @@ from ipuperf.graphs.graph import Graph
 
 DROPPED = -1
 SHUFFLE_SEED = 0
+WORKERS = 6
 
 
 class Partition(NamedTuple):
     side: int
     vertices: int  # those that are kept
-    owner: np.ndarray  # each vertex's tile, row * side + column, or DROPPED
-    stripe: np.ndarray  # owner // side, in a form that stays in cache
+    owner: np.ndarray  # each vertex's worker, counted tile by tile along the rows, or DROPPED
+    stripe: np.ndarray  # its row, in a form that stays in cache
     block_arcs: np.ndarray  # [row, column]
 
 
@@ -31,8 +33,8 @@ def partition(graph: Graph, side: int) -> Partition:
     _mark_linked(indptr, indices, linked)
     kept = int(np.count_nonzero(linked))
     owner = np.full(graph.n_vertices, DROPPED, np.int32)
-    owner[linked] = np.random.default_rng(SHUFFLE_SEED).permutation(kept) * side**2 // max(kept, 1)
-    stripe = frozen((np.maximum(owner, 0) // side).astype(np.uint16))
+    owner[linked] = np.random.default_rng(SHUFFLE_SEED).permutation(kept) * (side**2 * WORKERS) // max(kept, 1)
+    stripe = frozen((np.maximum(owner, 0) // (side * WORKERS)).astype(np.uint16))
     return Partition(side, kept, frozen(owner), stripe, arcs_by_tile(graph, stripe, side, np.flatnonzero(linked)))
 
 

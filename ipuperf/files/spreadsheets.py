@@ -1,0 +1,28 @@
+"""Tables written for spreadsheets."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ipuperf.files.delimited import is_number
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A CSV in which no text can run as a formula. An index that means something becomes columns."""
+    if any(table.index.names) or not pd.api.types.is_integer_dtype(table.index):
+        table = table.reset_index(allow_duplicates=True)
+    inert = table.rename(columns=_inert)
+    for place, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            inert.isetitem(place, inert.iloc[:, place].map(_inert))
+    # Twelve figures: the last bits of a float differ between processors, and the files should not.
+    inert.to_csv(path, index=False, float_format="%.12g", lineterminator="\n")
+
+
+def _inert(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not is_number(cell):
+        return "'" + cell
+    return cell

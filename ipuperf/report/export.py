@@ -1,0 +1,59 @@
+"""Figures and verdicts into files. The same figure gives the same bytes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ipuperf.files.spreadsheets import write_csv
+from ipuperf.files.text import FilePath, staging
+from ipuperf.studies.verdicts import COLUMNS, Verdict, verdict_table
+
+# No dates or versions.
+METADATA: dict[str, dict[str, Any]] = {
+    ".pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+    ".svg": {"Date": None, "Creator": None},
+    ".png": {"Software": None},
+}
+# Embedded TrueType, as publishers ask; fixed SVG ids; and no cropping, which would change the printed size.
+EXPORT_RC: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "ipuperf", "savefig.bbox": "standard"}
+PNG_DPI = 300
+
+
+def save_figure(figure: Figure, name: FilePath, table: pd.DataFrame) -> None:
+    """Write ``name`` as .pdf, .svg and .png, and the table as .csv. If one fails, earlier files stay whole."""
+    path = Path(name)
+    stem = path.stem if path.suffix.lower() in METADATA else path.name
+    with staging(path.parent) as scratch, mpl.rc_context(EXPORT_RC):
+        write_csv(table, scratch / f"{stem}.csv")
+        _settle_layout(figure)
+        for suffix, metadata in METADATA.items():
+            figure.savefig(scratch / f"{stem}{suffix}", dpi=PNG_DPI, metadata=metadata)
+
+
+def _settle_layout(figure: Figure) -> None:
+    """Constrained layout shifts a little with every draw, so lay out once, and then fix the positions."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for axes in figure.axes:
+        axes.set_position(mpl.transforms.Bbox(axes.get_position(original=True).get_points().round(5)))
+
+
+def save_verdicts(verdicts: Iterable[Verdict], path: FilePath) -> None:
+    """Add verdicts to a CSV file, in place of any with the same ids."""
+    path, table = Path(path), verdict_table(verdicts)
+    if path.exists():
+        table = pd.concat([_read_verdicts(path), table]).drop_duplicates("id", keep="last")
+    order = table["id"].str.replace(r"\d+", lambda number: number[0].zfill(6), regex=True)
+    with staging(path.parent) as scratch:
+        write_csv(table.iloc[order.argsort()], scratch / path.name)
+
+
+def _read_verdicts(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=str, na_filter=False)
+    if list(table) != COLUMNS:
+        raise ValueError(f"{path} is not a table of verdicts ({', '.join(COLUMNS)}); move it away")
+    return table

@@ -1,0 +1,36 @@
+"""What a test says of a paper's claim."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ipuperf.checks import one_of
+
+VERDICTS = ("reproduced", "partly", "not reproduced", "undecided")
+# Only the first three are evidence about a paper. The others say what a model expects.
+BASES = ("published", "measured", "held-out", "extrapolated", "by construction")
+COLUMNS = ["id", "claim", "verdict", "basis", "finding"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    id: str
+    claim: str
+    verdict: str
+    basis: str
+    finding: str
+
+    def __post_init__(self) -> None:
+        one_of("verdict", self.verdict, VERDICTS)
+        one_of("basis", self.basis, BASES)
+
+    def __repr__(self) -> str:
+        return f"{self.id}: {self.claim}\n{self.verdict} ({self.basis}): {self.finding}"
+
+    def _repr_markdown_(self) -> str:
+        return f"> **{self.id}. {self.claim}**\n>\n> **{self.verdict.capitalize()}** (basis: {self.basis}). {self.finding}"
+
+
+def verdict_table(verdicts: Iterable[Verdict]) -> pd.DataFrame:
+    return pd.DataFrame(list(verdicts), columns=COLUMNS)
