@@ -30,6 +30,11 @@ def _sizes(row: pd.Series) -> dict:
         recipe = f"delaunay({2 ** int(row['graph'].removeprefix('delaunay_n'))})"
     else:
         arcs = 2 * row["undirected_edges_rounded"]
-        return {"graph": row["graph"], "vertices": row["vertices_rounded"], "arcs": arcs, "supersteps": row["max_depth"]}
+        return {
+            "graph": row["graph"],
+            "vertices": row["vertices_rounded"],
+            "arcs": arcs,
+            "supersteps": row["max_depth"],
+        }
     graph = make_graph(recipe)
     return {"graph": recipe, "vertices": graph.n_vertices, "arcs": graph.n_arcs}

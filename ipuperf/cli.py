@@ -20,7 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="ipuperf", description="Run a graph algorithm for real, then price that run on IPUs, GPUs and CPUs."
+        prog="ipuperf",
+        description="Run a graph algorithm for real, then price that run on IPUs, GPUs and CPUs.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 

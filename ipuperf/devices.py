@@ -149,8 +149,15 @@ def _read(path: Path) -> Device:
     with naming(path):
         table = tomllib.loads(read_text(path))
         if (version := table.pop("format", FORMAT)) != FORMAT:
-            raise ValueError(f"it has format {version!r}, and this release reads {FORMAT}; upgrade ipuperf")
+            raise ValueError(
+                f"it has format {version!r}, and this release reads the number {FORMAT}; correct it, or upgrade"
+            )
         kind = KINDS[one_of("kind", table.pop("kind", None), KINDS)]
-        software = {name: Software.from_toml(each) for name, each in table.get("software", {}).items()}
+        try:
+            software = {name: Software.from_toml(each) for name, each in table.get("software", {}).items()}
+        except (AttributeError, TypeError):
+            raise ValueError(
+                "software must hold tables as `calibrate` writes them; remove it to use the shipped ones"
+            ) from None
         name = table.get("name", path.stem)
         return build(kind, {"name": name, "title": name} | table | {"software": software})

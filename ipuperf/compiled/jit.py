@@ -94,9 +94,7 @@ def stack_buffer(_: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
         data = cgutils.alloca_once(builder, ir.IntType(32), size=BUFFER_SIZE)
         length, width = cgutils.intp_t(BUFFER_SIZE), cgutils.intp_t(4)
-        context.populate_array(
-            array, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None
-        )
+        context.populate_array(array, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None)
         return array._getvalue()
 
     return array_type(), emit
@@ -110,6 +108,4 @@ def trailing_zeros(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), emit
 
 
-yield_core = types.ExternalFunction(
-    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
-)
+yield_core = types.ExternalFunction("SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32())

@@ -15,6 +15,7 @@ from ipuperf.graphs.recipes import is_recipe
 REQUIRED = ("device", "software", "workload", "seconds")
 SIZES = ("vertices", "arcs", "supersteps", "degree_stddev", "active_arcs")
 NUMERIC = ("seconds", "chips", "spread", "joules", *SIZES)
+WHOLE = ("chips", "vertices", "arcs", "supersteps", "active_arcs")
 LINES_ABOVE_THE_HEADER = 20
 
 
@@ -30,7 +31,7 @@ def read_timings(path: FilePath) -> pd.DataFrame:
         table = rows.parse(len(names), as_text=tuple(range(len(names)))).set_axis(names, axis=1)
         if table.empty:
             raise ValueError("it has a header but no timings")
-        table = pd.DataFrame({name: _column(rows, table[name], name) for name in names if name})
+        table = pd.DataFrame({name: _column(rows, table[name], name) for name in names})
         check_timings(table, rows)
     for name in {"graph", "device"} & set(table):
         table[name] = table[name].map(lambda cell, name=name: _located(cell, name, path), na_action="ignore")
@@ -76,7 +77,7 @@ def _find_header(text: str) -> tuple[Rows, list[str]]:
 
 def _column(rows: Rows, cells: pd.Series, name: str) -> pd.Series:
     if name in NUMERIC:
-        return pd.Series(rows.numbers(cells, name, optional=name != "seconds"))
+        return pd.Series(rows.numbers(cells, name, optional=name != "seconds", whole=name in WHOLE))
     text = cells.astype(str).str.strip()
     if name in ("software", "workload"):
         text = text.str.lower()

@@ -26,9 +26,7 @@ def split(line: str, delimiter: str) -> list[str]:
     """A line's fields, without the empty ones at its end."""
     line = line.replace("\t", " ").strip() if delimiter == SPACES else line
     try:
-        fields = [
-            field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        ]
+        fields = [field.strip() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     except csv.Error as error:
         raise ValueError(f"the line {line[:40]!r}... cannot be split into fields: {error}") from None
     while fields and not fields[-1]:
@@ -87,7 +85,7 @@ class Rows:
             # Spreadsheets pad rows with delimiters, and write an empty row as nothing else.
             mark = re.escape(self.delimiter)
             if any(end in body + "\n" for end in (self.delimiter + "\n", " \n", '""\n')):
-                body = re.sub(rf'(?m)(?:(?:^|{mark}) *(?:"")?)++$', "", body)
+                body = re.sub(rf'(?m)(?:^""|{mark} *(?:"")?)+$', "", body)
         try:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
                 return pd.read_csv(
@@ -98,7 +96,6 @@ class Rows:
                     dtype=dict.fromkeys(as_text, object),
                     na_filter=False,
                     skipinitialspace=True,
-                    float_precision="round_trip",
                     low_memory=False,
                 )
         except (pd.errors.ParserError, pd.errors.ParserWarning):
@@ -109,25 +106,23 @@ class Rows:
                     raise self.error(row, f"has {found} fields, where {width} were expected") from None
             raise
 
-    def numbers(self, column: pd.Series, what: str, optional: bool = False) -> np.ndarray:
+    def numbers(self, column: pd.Series, what: str, optional: bool = False, whole: bool = False) -> np.ndarray:
         """A column as numbers. A decimal comma is understood where it cannot be grouping thousands."""
         if column.dtype.kind in "iuf":
             return column.to_numpy()
         cells = column.astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
-        commas = cells[cells.str.contains(",", regex=False)]
-        if len(commas) and (
-            commas.str.fullmatch(GROUPED).all() or cells.str.contains(".", regex=False).any()
-        ):
-            problem = f"has the {what} {commas.iloc[0]!r}, whose comma may group thousands or mark decimals"
-            raise self.error(
-                commas.index[0], f"{problem}; write it without grouping and with a decimal point"
-            )
+        comma, point = (cells.str.contains(mark, regex=False) for mark in ",.")
+        grouped = cells.str.fullmatch(GROUPED)
+        if grouped.any() and (whole or (comma.any() and (point.any() or grouped[comma].all()))):
+            row = int(grouped.argmax())
+            problem = f"has the {what} {cells.iloc[row]!r}, which may group thousands or mark decimals"
+            raise self.error(row, f"{problem}; write it without grouping, and any decimals after a point")
         values = cells.str.replace(",", ".").map(_number_or_nan).to_numpy(np.float64)
         bad = np.isnan(values) & ~(optional & cells.str.lower().isin(["", "nan", "na", "n/a"]).to_numpy())
         if bad.any():
             cell = cells.iloc[bad.argmax()]
             problem = f"has the {what} {cell!r}, which is not a number" if cell else f"has no {what}"
-            raise self.error(column.index[bad.argmax()], f"{problem}; correct the line or remove it")
+            raise self.error(int(bad.argmax()), f"{problem}; correct the line or remove it")
         return values
 
 

@@ -28,6 +28,10 @@ UNDIRECTED = re.compile(r"^ *(# *undirected graph|% *sym\b)", re.IGNORECASE | re
 BIPARTITE = re.compile(r"\A\s*% *bip\b")
 DIMACS = re.compile(r"p\s+[a-z]+\s+\d+\s+\d+\s*")
 INTEGER = re.compile(r"0|-?[1-9]\d*")
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,\s']\d{3})+")
+DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.0*|(\.\d+)?[eE]\+\d+)?")
+CELL_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!")
+MOST_TITLE_LINES = 10
 MOST_UNNAMED_COLUMNS = 4  # KONECT: source, target, weight, time
 
 
@@ -82,38 +86,37 @@ def _find_layout(text: str, comments: str | None) -> Layout:
 
 def _first_edge(cut: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     """Where the edges begin among the first rows, and the header's names if there is one."""
-    for place, (_, row) in enumerate(cut[:10]):
-        names = [column_name(cell) for cell in row]
-        if _names_both_ends(names):
-            if place + 1 == len(cut):
+    rows = [row for _, row in cut]
+    names = [[column_name(cell) for cell in row] for row in rows[: MOST_TITLE_LINES + 1]]
+    for place, header in enumerate(names):
+        if _names_both_ends(header):
+            if place + 1 == len(rows):
                 raise ValueError("it holds a header but no edges")
-            return place + 1, names
+            return place + 1, header
+        if "weight" in header and {"source", "target"} & set(header):
+            raise ValueError(f"the header on line {cut[place][0]} must name both a source and a target")
 
-    numeric = [len(row) > 1 and is_number(row[0]) and is_number(row[1]) for _, row in cut]
-    if any(numeric) and all(numeric[numeric.index(True) :]) and numeric.index(True) <= min(10, sum(numeric)):
-        # Words above nothing but numbers are a title or a header, unless they use numbers as ids too.
-        first = numeric.index(True)
+    # Words above rows of numbers are a title or a header, unless they could be an edge with a number as one end.
+    numeric = [len(row) > 1 and is_number(row[0]) and is_number(row[1]) for row in rows]
+    first = numeric.index(True) if any(numeric) else len(rows)
+    if first <= min(MOST_TITLE_LINES, sum(numeric) + 1) and first < len(rows) and all(numeric[first:]):
+        width = len(rows[first])
         if not any(
-            is_number(cell) for _, row in cut[:first] if len(row) == len(cut[first][1]) for cell in row[:3]
+            any(map(is_number, row[:3])) if len(row) == width else all(map(is_number, row)) for row in rows[:first]
         ):
-            above = cut[first - 1][1] if first else []
-            return first, [column_name(cell) for cell in above] if len(above) == len(cut[first][1]) else []
+            return first, names[first - 1] if first and len(rows[first - 1]) == width else []
 
-    width = Counter(len(row) for _, row in cut).most_common(1)[0][0]
-    first = next((place for place, (_, row) in enumerate(cut) if len(row) > 1), None)
-    if first is None or width < 2:
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if width < 2:
         raise ValueError(f"it holds no edges: line {cut[0][0]} should be like '1 2', a source and a target")
-    row = cut[first][1]
-    if len(row) > 2 and not is_number(row[2]) and first + 1 < len(cut):
-        below = cut[first + 1][1]
-        if len(below) == len(row) and is_number(below[2]):
-            return first + 1, [column_name(cell) for cell in row]
-    if len(row) != width:
+    if len(rows[0]) != width:
         raise ValueError(
-            f"line {cut[first][0]} has {len(row)} fields, but most have {width}; "
+            f"line {cut[0][0]} has {len(rows[0])} fields, but most have {width}; "
             "every line of an edge list is 'source target [weight]', and a title starts with #"
         )
-    return first, []
+    if width > 2 and len(rows) > 1 and len(rows[1]) == width and is_number(rows[1][2]) and not is_number(rows[0][2]):
+        return 1, names[0]
+    return 0, []
 
 
 def _names_both_ends(names: list[str]) -> bool:
@@ -127,7 +130,7 @@ def _blank_comments(text: str, markers: str) -> str:
     # Comments seldom go past the top, and a search for one character is far quicker than a pattern.
     end = text.find("\n", max(text.rfind(marker) for marker in markers) + 1)
     end = len(text) if end < 0 else end
-    marker = f"[{re.escape(markers)}]"
+    marker = f"(?!{'|'.join(map(re.escape, CELL_ERRORS))})[{re.escape(markers)}]"
     return re.sub(rf"(?m)^[ \t]*{marker}.*|(?<=\d)[ \t]+{marker} .*", "", text[:end]) + text[end:]
 
 
@@ -146,7 +149,7 @@ def _keep_marked_edges(text: str, rows: Rows, width: int) -> Rows:
     """Where ids are words, ``%41 b`` is an edge. ``#a b`` may be one or a comment, so the user must say."""
     lines, first_edge = rows.text.split("\n"), rows.skip
     for number, line in filled_lines(text):
-        if re.match(r"\s*[#%][^\s#%]", line):
+        if re.match(r"\s*[#%][^\s#%]", line) and not line.lstrip().startswith(CELL_ERRORS):
             fields = split(line, rows.delimiter)
             names = [column_name(field.lstrip("#%")) for field in fields]
             if len(fields) != width or _names_both_ends(names):
@@ -187,21 +190,27 @@ def _weight_column(layout: Layout, weight: bool | str | None) -> int | None:
 def _has_leading_zeros(rows: Rows) -> bool:
     """Whether a field such as 007 would lose its spelling as a number."""
     starts = {"\n", " ", "\t", '"', rows.delimiter}
-    return any(
-        start in rows.text and re.search(rf"{re.escape(start)}0\d", rows.text) for start in starts
-    ) or bool(re.match(r"0\d", rows.text))
+    return any(start in rows.text and re.search(rf"{re.escape(start)}0\d", rows.text) for start in starts) or bool(
+        re.match(r"0\d", rows.text)
+    )
 
 
 def _labels(rows: Rows, sources: pd.Series, targets: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Ids as the file writes them; integers if all are, even when written as 1.0 or 1.000e+00."""
     codes, ids = pd.factorize(np.concatenate([sources, targets]))
     labels = np.array([id_.strip() for id_ in ids], object)
-    if (labels == "").any():
-        row = int(((labels == "")[codes].reshape(2, -1)).any(axis=0).argmax())
-        raise rows.error(row, "lacks a source or a target; correct the line or remove it")
+
+    def refuse(bad: list[bool], problem: str) -> None:
+        if any(bad):
+            raise rows.error(int(np.array(bad)[codes].reshape(2, -1).any(axis=0).argmax()), problem)
+
+    refuse([not label for label in labels], "lacks a source or a target; correct the line or remove it")
+    refuse([label in CELL_ERRORS for label in labels], "has a spreadsheet's error for an id; correct or remove it")
     if all(map(INTEGER.fullmatch, labels)):
         labels = np.array([int(label) for label in labels], object)
-    elif all(re.fullmatch(r"-?(0|[1-9]\d*)(\.0*|\.\d+e\+\d+)?", label) for label in labels):
+    elif all(INTEGER.fullmatch(label) or THOUSANDS.fullmatch(label) for label in labels):
+        refuse([not INTEGER.fullmatch(label) for label in labels], "has an id with grouped thousands; write it plainly")
+    elif all(map(DECIMAL.fullmatch, labels)):
         numbers = labels.astype(np.float64)
         if np.all((numbers % 1 == 0) & (abs(numbers) < 2**53)):
             labels = numbers.astype(np.int64)

@@ -9,10 +9,11 @@ from ipuperf.files.delimited import SPACES, Rows, filled_lines, split
 from ipuperf.files.entries import MAX_DECLARED_VERTICES, Entries
 
 BANNER = re.compile(r"\s*%+ *MatrixMarket\b(.*)", re.IGNORECASE)
+BANNER_WITHIN = 1024  # characters
 
 
 def has_banner(text: str) -> bool:
-    return BANNER.match(text) is not None
+    return BANNER.search(text, 0, BANNER_WITHIN) is not None
 
 
 def lacks_only_its_banner(text: str) -> bool:
@@ -27,6 +28,8 @@ def read_matrix_market(text: str, weight: bool | str | None) -> Entries:
     if weight not in (None, True, False):
         raise ValueError(f"Matrix Market has no column {weight!r}; pass weight=False, or leave it out")
     banner = BANNER.match(text)
+    if has_banner(text) and not banner:
+        raise ValueError("something comes before the '%%MatrixMarket' banner on line 1; remove it")
     text = re.sub("%.*", "", text)
     heading = filled_lines(text)
     number, size_line = next(heading, (1, ""))

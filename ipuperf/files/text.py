@@ -23,13 +23,9 @@ def read_text(path: FilePath) -> str:
         try:
             text = stream.read()
         except UnicodeDecodeError:
-            raise ValueError(
-                "this is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
-            ) from None
+            raise ValueError("this is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from None
         except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(
-                f"it cannot be decompressed ({error}); fetch it again, or fix its suffix"
-            ) from None
+            raise ValueError(f"it cannot be decompressed ({error}); fetch it again, or fix its suffix") from None
     if "\0" in text:
         raise ValueError("this is not UTF-8 text: it holds NUL bytes; unpack it, or save it as UTF-8")
     return text

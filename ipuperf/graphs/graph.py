@@ -106,9 +106,7 @@ class Graph:
         indptr, indices, weights = self.rows
         values = weights.copy() if self.weighted else np.ones(self.n_arcs)
         shape = (self.n_vertices, self.n_vertices)
-        return scipy.sparse.csr_array(
-            (values, indices.astype(np.int32), indptr.astype(np.int32)), shape=shape
-        )
+        return scipy.sparse.csr_array((values, indices.astype(np.int32), indptr.astype(np.int32)), shape=shape)
 
     def to_networkx(self) -> nx.Graph:
         import networkx as nx

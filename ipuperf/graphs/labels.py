@@ -36,9 +36,7 @@ def check_numbers(name: str, ids: np.ndarray, n: int) -> np.ndarray:
     unsigned = ids.view(ids.dtype.str.replace("i", "u"))
     if len(ids) and unsigned.max() >= min(n, np.iinfo(ids.dtype).max + 1):
         outside = ids[(ids < 0) | (ids >= n)][0]
-        raise ValueError(
-            f"{name} has the id {outside}, outside 0 to {n - 1}; raise n_vertices, or leave it out"
-        )
+        raise ValueError(f"{name} has the id {outside}, outside 0 to {n - 1}; raise n_vertices, or leave it out")
     return np.ascontiguousarray(unsigned, INDEX)
 
 
@@ -69,9 +67,7 @@ def _number_by_hash(sources: np.ndarray, targets: np.ndarray) -> Numbered:
 
     codes, labels = pd.factorize(np.concatenate([sources, targets]))
     if len(codes) and codes.min() < 0:
-        raise ValueError(
-            f"edge {codes.argmin() % len(sources)} has a missing vertex id; drop it or fill it in"
-        )
+        raise ValueError(f"edge {codes.argmin() % len(sources)} has a missing vertex id; drop it or fill it in")
     order = sorted_order(labels)
     place = np.empty(len(labels), INDEX)
     place[order] = np.arange(len(labels))

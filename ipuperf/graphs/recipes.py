@@ -29,7 +29,7 @@ def make_graph(text: FilePath, **reading: Any) -> Graph:
         if not isinstance(call, ast.Call):
             raise ValueError("it is not a call")
         generator = getattr(generators, one_of("generator", ast.unparse(call.func), GENERATORS))
-        options = {option.arg: ast.literal_eval(option.value) for option in call.keywords}
+        options = {str(option.arg): ast.literal_eval(option.value) for option in call.keywords}
         return generator(*map(ast.literal_eval, call.args), **options)
     except (SyntaxError, TypeError, ValueError) as error:
         raise ValueError(f"the recipe {text!r} should be like 'kronecker(16, 48)': {error}") from None

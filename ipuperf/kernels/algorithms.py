@@ -39,6 +39,8 @@ def sssp(graph: Graph, source: Any, backend: str = "cpu") -> Run:
         np.copyto(values, np.inf, where=depth < 0)
     elif least >= 0:
         values = distances(graph, start)
+    elif least == -math.inf:
+        raise ValueError("a weight is -inf, so distances mean nothing; drop that arc or give it a number")
     else:
         search = BellmanFord(graph, start, weighted=True)
         deque(search, maxlen=0)

@@ -19,7 +19,7 @@ from ipuperf.kernels.algorithms import run_algorithm, sources_for
 from ipuperf.measuring.answers import check_answer
 from ipuperf.measuring.machine import provenance, this_machine
 from ipuperf.measuring.timer import METHOD, time_call
-from ipuperf.studies.gepner.experiment import EDGE_FACTORS, SIZES, SOURCES, recipe
+from ipuperf.studies.gepner.experiment import EDGE_FACTORS, SIZES, recipe
 from ipuperf.studies.sweeps import Graphs, as_list, named_graphs
 from ipuperf.workloads import WORKLOADS
 
@@ -29,6 +29,7 @@ VARIETY = [
     *(f"grid({side}, {side}, weighted=True)" for side in (50, 150, 500)),
     *(f"delaunay({n}, weighted=True)" for n in (4096, 32768, 131072)),
 ]
+SOURCES = 1024
 WARM_UP = "uniform(300000, 10, weighted=True)"
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-LEAST_CALLS = 5
-METHOD = "median wall time of the public call after warm-up, each call from the next source"
+# The least number of timed calls: a few, and more where the arguments differ.
+LEAST_CALLS, LEAST_VARIED_CALLS = 5, 16
+METHOD = "median wall time of the public call after warm-up, each call from the next of up to 1024 sources"
 
 
 class Timing(NamedTuple):
@@ -24,9 +25,10 @@ def time_call(
     sync: Callable[[], Any] = lambda: None,
     clock: Callable[[], float] = time.perf_counter,
 ) -> Timing:
-    """Time ``call`` on each argument in turn: one round to warm up, then whole rounds for ``budget`` seconds.
+    """Time ``call`` on each argument in turn, for ``budget`` seconds after a warm-up.
 
-    ``sync`` waits for work that the call only launches.
+    Give many arguments: a processor learns the branches of a search that it repeats. ``sync`` waits for work
+    that the call only launches.
     """
     upcoming = cycle(arguments)
 
@@ -37,10 +39,16 @@ def time_call(
         sync()
         return clock() - start
 
-    first, *_ = (once() for _ in arguments)
-    samples: list[float] = []
-    deadline = clock() + budget
-    while len(samples) < LEAST_CALLS or clock() < deadline:
-        samples.extend(once() for _ in arguments)
-    lower, median, upper = np.percentile(samples, [25, 50, 75])
+    def repeat(seconds: float, least: int) -> list[float]:
+        samples: list[float] = []
+        deadline = clock() + seconds
+        while len(samples) < least or clock() < deadline:
+            samples.append(once())
+        return samples
+
+    first = once()
+    repeat(budget / 5, 0)
+    lower, median, upper = np.percentile(
+        repeat(budget, min(max(len(arguments), LEAST_CALLS), LEAST_VARIED_CALLS)), [25, 50, 75]
+    )
     return Timing(float(median), float(upper - lower), first)

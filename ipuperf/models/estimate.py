@@ -36,7 +36,8 @@ class Estimate:
         if not self.fits:
             return f"Estimate({subject}: {self.reason})"
         span = f"{duration(self.low)} to {duration(self.high)}"
-        return f"Estimate({subject}: {duration(self.seconds)} modelled, {span}, {self.evidence}; mostly {self.bottleneck})"
+        time = f"{duration(self.seconds)} modelled, {span}, {self.evidence}"
+        return f"Estimate({subject}: {time}; mostly {self.bottleneck})"
 
 
 def duration(seconds: float) -> str:

@@ -33,9 +33,7 @@ def model_for(workload: str, device: Device, chips: int) -> Model:
     return load.MODEL if workload == "load" else ipu.MODEL if isinstance(device, Ipu) else cached.MODEL
 
 
-def predict(
-    workload: Workload, device: DeviceLike, software: str | Software | None = None, chips: int = 1
-) -> Estimate:
+def predict(workload: Workload, device: DeviceLike, software: str | Software | None = None, chips: int = 1) -> Estimate:
     """The modelled time of a run, a `GraphSummary` or a `Load` on a device: a record, a name or a TOML path."""
     name, device = workload_name(workload), records.device(device)
     counts = model_for(name, device, chips).count(workload, device, int(chips))
@@ -146,11 +144,11 @@ def _trust(name: str, counts: Any, device: Device, software: Software, chips: in
     known = [each for each in software.validations if each.groups >= GROUPS_FOR_AN_INTERVAL]
     # Errors on too few points give no interval, but can still show that a wider range is needed.
     widest = max((each.spread for each in software.validations), default=1.0)
-    validated, spread = np.False_, max(LEAST_EXTRAPOLATED_SPREAD, EXTRAPOLATED_WIDENING * widest)
+    spread = max(LEAST_EXTRAPOLATED_SPREAD, EXTRAPOLATED_WIDENING * widest)
     for each in known:
         if (each.workload, each.chips) == (name, chips) and each.hardware.items() <= device.hardware.items():
-            validated = np.True_
+            validated: Any = True
             for size, (least, most) in each.ranges.items():
                 validated = validated & (least <= getattr(counts, size)) & (getattr(counts, size) <= most)
             return validated, np.where(validated, each.spread, spread)
-    return validated, spread
+    return False, spread

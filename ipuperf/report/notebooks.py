@@ -34,7 +34,11 @@ def export_figures(notebooks: Sequence[Path], out: FilePath, style: str = "ieee"
     """Run the notebooks, and only if all succeed, move what they wrote into ``out``. Returns the files' names."""
     books = {path: nbformat.read(path, as_version=4) for path in notebooks}
     cells = sum(cell.cell_type == "code" for book in books.values() for cell in book.cells)
-    with staging(out) as staged, TemporaryDirectory() as workspace, tqdm(total=cells, unit="cell", leave=False) as bar:
+    with (
+        staging(out) as staged,
+        TemporaryDirectory() as workspace,
+        tqdm(total=cells, unit="cell", leave=False) as bar,
+    ):
         # The notebooks write to figures/ under their working folder, and add to the verdicts there.
         written = Path(workspace, "figures")
         written.mkdir()

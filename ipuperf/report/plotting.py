@@ -1,7 +1,5 @@
 """A tidy table as a figure, in which every series says whether it is published, measured or modelled."""
 
-from collections import Counter
-from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -9,28 +7,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
-from ipuperf import devices
 from ipuperf.checks import one_of
-from ipuperf.report.style import LOOKS, NEUTRAL_LOOKS, figure, rc_params
-from ipuperf.software import shipped_software
-from ipuperf.workloads import TITLES
+from ipuperf.report.series import Series, device_title, literal, split_series, words
+from ipuperf.report.style import figure, rc_params
 
-UNSTATED = "basis not stated"
-LINES = {"modelled": "--", "measured": "-", "published": "none", UNSTATED: ":"}
-# Other series of one device and basis: a modelled line stays broken, and its marker hollow.
-DASHES = ((0, (3.7, 1.6)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.3)), (0, (7, 2)))
-IDENTITY = ("device", "software", "chips", "workload")
-LABELS = {
-    "seconds": "Time (s)",
-    "joules": "Energy (J)",
-    "arcs": "Arcs (directed edges)",
-    "vertices": "Vertices",
-    **TITLES,
-}
-MOST_SERIES = 40
+# The range is a pale bar. Bands would be clearer for one series, but several overlap into mud.
+RANGE_BAR: dict[str, Any] = {"alpha": 0.4, "solid_capstyle": "butt", "clip_on": False}
+# About how many characters of legend fit across a column, and how many a handle takes.
+COLUMN_CHARACTERS, HANDLE_CHARACTERS = 76, 10
 
 
 def plot(
@@ -55,124 +43,90 @@ def plot(
         one_of("column", column, [str(name) for name in table])
     if not pd.api.types.is_numeric_dtype(table[y]) or table[y].isna().all():
         raise ValueError(f"the column {y!r} holds no numbers to draw")
-    stated = table["basis"].fillna(basis or UNSTATED) if "basis" in table else basis or UNSTATED
-    table = table.assign(basis=stated).reset_index(drop=True)
-    keys = [name for name in IDENTITY if name in table and name not in (x, panels, series)]
-    keys = [name for name in keys if name in ("device", "software") or table[name].nunique() > 1]
-    named = not pd.api.types.is_numeric_dtype(table[x])
-    keys = [name for name in keys if not (x == "device" and name == "software")] + ([series] if series else [])
-    groups = list(table.groupby([*dict.fromkeys([*keys, "basis"])], sort=False, dropna=False))
-    if len(groups) > MOST_SERIES:
-        raise ValueError(f"that is {len(groups)} series, and a figure holds {MOST_SERIES}; draw part of the table")
-
+    ranged = y == "seconds" and {"low", "high"} <= set(table) and table["low"].notna().any()
+    names = [] if pd.api.types.is_numeric_dtype(table[x]) else list(table[x].unique())
+    lines = split_series(table, series, basis, drawn=[x, panels], joined=not names)
+    labels = [line.label for line in lines] + ([_range_label(table, bool(names))] if ranged else [])
     parts = list(table[panels].unique()) if panels else [None]
-    wide = len(parts) > 1 or len(groups) > 8 or (named and table[x].nunique() > 10)
-    width = width or ("page" if wide else "column")
-    legend_columns = 1 if width == "column" else 3
-    legend_rows = -(-(len(groups) + 1) // legend_columns)
-    made = figure(width, 0.64 + 0.04 * legend_rows + 0.12 * named, columns=len(parts), sharex=True, sharey=True)
+
+    width = width or ("page" if len(parts) > 1 or len(lines) > 8 or len(names) > 10 else "column")
+    room = COLUMN_CHARACTERS * (2 if width == "page" else 1)
+    columns = int(np.clip(room // (max(map(len, labels)) + HANDLE_CHARACTERS), 1, len(labels)))
+    height = 0.64 + 0.04 * -(-len(labels) // columns) + (0.12 if names else 0)
+    made = figure(width, height, columns=len(parts), sharex=True, sharey=True)
     with mpl.rc_context(rc_params()):
-        places = {name: place for place, name in enumerate(table[x].unique())} if named else None
-        legend = _draw(made, groups, keys, x, y, panels, parts, places)
         for axes, part in zip(made.axes, parts, strict=True):
-            _label(axes, table, x, y, places)
-            axes.set_xlabel(literal(xlabel or _words(x)))
-            axes.set_title(literal(_words(part) if panels else title or ""))
-        made.axes[0].set_ylabel(literal(ylabel or _words(y)))
+            shown = [line._replace(rows=line.rows[line.rows[panels] == part]) if panels else line for line in lines]
+            _scale(axes, table[x], table[[y, "low", "high"] if ranged else [y]], names)
+            if names:
+                _draw_by_name(axes, shown, x, y, names, ranged)
+            else:
+                _draw_lines(axes, shown, x, y, ranged)
+            axes.set_xlabel(literal(xlabel or words(x)))
+            axes.set_title(literal(words(part) if panels else title or ""))
+        made.axes[0].set_ylabel(literal(ylabel or words(y)))
         if panels and title:
             made.suptitle(literal(title), fontsize="medium")
-        handles, labels = zip(*legend, strict=True)
-        made.legend(handles, labels, loc="outside lower center", ncols=min(legend_columns, len(labels)))
+        handles = [Line2D([], [], **line.style) for line in lines]
+        if ranged:
+            handles.append(Line2D([], [], color="black", linewidth=_bar_width(), **RANGE_BAR))
+        made.legend(handles, map(literal, labels), loc="outside lower center", ncols=columns)
     return made
 
 
-def literal(text: Any) -> str:
-    """Text that Matplotlib will not read as mathematics."""
-    return str(text).replace("$", r"\$")
+def _draw_lines(axes: Axes, lines: list[Series], x: str, y: str, ranged: bool) -> None:
+    """Each range is that of the series' last point, in a row beside the lines' ends."""
+    bars = 0
+    for line in lines:
+        rows = line.rows.sort_values(x, kind="stable")
+        axes.plot(rows[x], rows[y], zorder=3, label=literal(line.label), **line.style)
+        if ranged and len(last := rows.dropna(subset="low").tail(1)):
+            bars += 1
+            inches = 1.4 * _bar_width() * (bars + 1) / 72
+            beside = axes.transData + ScaledTranslation(inches, 0, axes.figure.dpi_scale_trans)
+            _range_bars(axes, last[x], last, line).set_transform(beside)
 
 
-def _draw(
-    made: Figure, groups: list, keys: list[str], x: str, y: str, panels: str | None, parts: list, places: dict | None
-) -> list[tuple[Any, str]]:
-    legend: list[tuple[Any, str]] = []
-    spare, others, repeats = cycle(NEUTRAL_LOOKS), {}, Counter[tuple]()
-    ranged = False
-    for number, (_, rows) in enumerate(groups):
-        first = rows.iloc[0]
-        basis = one_of("basis", first["basis"], LINES)
-        owner = first["device"] if "device" in keys else number
-        if owner not in LOOKS and owner not in others:
-            others[owner] = next(spare)
-        colour, marker = LOOKS.get(owner) or others[owner]
-        repeat = repeats[owner, basis]
-        repeats[owner, basis] += 1
-        style: dict[str, Any] = {
-            "color": _darkened(colour, repeat),
-            "marker": NEUTRAL_LOOKS[repeat % len(NEUTRAL_LOOKS)][1] if repeat else marker,
-            "markerfacecolor": "white" if basis == "modelled" else _darkened(colour, repeat),
-            "linestyle": "none" if places else DASHES[repeat % len(DASHES)] if basis == "modelled" else LINES[basis],
-        }
-        for axes, part in zip(made.axes, parts, strict=True):
-            shown = rows[rows[panels] == part] if panels else rows
-            shown = shown if places else shown.sort_values(x, kind="stable")
-            across = shown[x].map(places).astype(float) + 0.6 * ((number + 0.5) / len(groups) - 0.5) if places else shown[x]
-            (line,) = axes.plot(across, shown[y], zorder=3, **style)
-            if y == "seconds" and {"low", "high"} <= set(shown) and shown["low"].notna().any():
-                ranged = True
-                if places or len(shown) == 1:
-                    axes.vlines(across, shown["low"], shown["high"], colour, alpha=0.2, linewidth=5)
-                else:
-                    axes.fill_between(across, shown["low"], shown["high"], color=colour, alpha=0.08, linewidth=0)
-        legend.append((line, literal(_series_name(first, keys))))
-    if ranged:
-        legend.append((Patch(color="black", alpha=0.12, linewidth=0), "Range of a modelled time"))
-    return legend
+def _draw_by_name(axes: Axes, lines: list[Series], x: str, y: str, names: list[Any], ranged: bool) -> None:
+    side_by_side = len(lines) > 1 and pd.concat([line.rows[x] for line in lines]).duplicated().any()
+    for number, line in enumerate(lines):
+        places = line.rows[x].map(names.index).to_numpy(float) + side_by_side * 0.6 * (
+            (number + 0.5) / len(lines) - 0.5
+        )
+        axes.plot(places, line.rows[y], zorder=3, label=literal(line.label), **line.style)
+        if ranged:
+            _range_bars(axes, places, line.rows, line)
+    ticks = [literal(device_title(name) if x == "device" else name) for name in names]
+    axes.set_xticks(range(len(names)), ticks, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_xlim(-0.6, len(names) - 0.4)
 
 
-def _darkened(colour: str, steps: int) -> tuple[float, ...]:
-    return tuple(0.65**steps * channel for channel in mpl.colors.to_rgb(colour))
+def _range_bars(axes: Axes, places: Any, rows: pd.DataFrame, line: Series) -> Line2D:
+    ends = np.column_stack([rows["low"], rows["high"], np.full(len(rows), np.nan)])
+    return axes.plot(
+        np.repeat(np.asarray(places), 3),
+        ends.ravel(),
+        color=line.style["color"],
+        linewidth=_bar_width(),
+        **RANGE_BAR,
+    )[0]
 
 
-def _series_name(row: pd.Series, keys: list[str]) -> str:
-    words = []
-    for key in keys:
-        if pd.isna(row[key]) or key == "basis" or (key == "chips" and row[key] == 1):
-            continue
-        if key == "device":
-            words.append(_title(row))
-        elif key == "software":
-            known = {name: each for kind in devices.KINDS for name, each in shipped_software(kind).items()}
-            words.append(known[row[key]].title if row[key] in known else row[key])
-        elif key == "chips":
-            words.append(f"{row[key]:g} chips")
-        elif isinstance(row[key], int | float | np.number):
-            words.append(f"{key.replace('_', ' ')} {row[key]:g}")
-        else:
-            words.append(LABELS.get(row[key], row[key]))
-    return f"{', '.join(map(str, words))} ({row['basis']})" if words else row["basis"].capitalize()
+def _bar_width() -> float:
+    return 0.6 * mpl.rcParams["lines.markersize"]
 
 
-def _title(row: pd.Series) -> str:
-    """The row's own ``title`` for its device, or the shipped one."""
-    if pd.notna(row.get("title")):
-        return row["title"]
-    return devices.device(row["device"]).title if row["device"] in devices.device_names() else row["device"]
+def _range_label(table: pd.DataFrame, at_every_point: bool) -> str:
+    kinds = set(table["evidence"].dropna()) - {""} if "evidence" in table else set()
+    label = "Model's range" if at_every_point else "Model's range at the last point"
+    return f"{label} ({kinds.pop()})" if len(kinds) == 1 else label
 
 
-def _words(name: Any) -> str:
-    text = str(name).replace("_", " ")
-    return LABELS.get(name, text[:1].upper() + text[1:])
-
-
-def _label(axes: Axes, table: pd.DataFrame, x: str, y: str, places: dict | None) -> None:
-    axes.grid(axis="y" if places else "both")
-    if places:
-        names = [_title(pd.Series({"device": name})) if x == "device" else name for name in places]
-        axes.set_xticks(range(len(places)), map(literal, names), rotation=40, ha="right", rotation_mode="anchor")
-        axes.set_xlim(-0.6, len(places) - 0.4)
-    elif _spans_a_decade(table[x]):
+def _scale(axes: Axes, across: pd.Series, up: pd.DataFrame, names: list[Any]) -> None:
+    axes.grid(axis="y" if names else "both")
+    if not names and _spans_a_decade(across):
         axes.set_xscale("log")
-    if _spans_a_decade(table[[y, "low", "high"]] if y == "seconds" and {"low", "high"} <= set(table) else table[y]):
+    if _spans_a_decade(up):
         axes.set_yscale("log")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_formatter(NullFormatter())

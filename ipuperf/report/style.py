@@ -46,8 +46,21 @@ LOOKS = {
     "xeon-8480": ("#661100", (6, 1, 0)),
 }
 # For machines that are not shipped, and series that are not devices.
-NEUTRAL_LOOKS = (("#000000", "o"), ("#0072B2", "s"), ("#D55E00", "^"), ("#009E73", "D"), ("#CC79A7", "v"), ("#E69F00", "P"))
-CAUSE_COLOURS = {"compute": "#0072B2", "exchange": "#E69F00", "sync": "#000000", "link": "#009E73", "overhead": "#D5D5D5"}
+NEUTRAL_LOOKS = (
+    ("#000000", "o"),
+    ("#0072B2", "s"),
+    ("#D55E00", "^"),
+    ("#009E73", "D"),
+    ("#CC79A7", "v"),
+    ("#E69F00", "P"),
+)
+CAUSE_COLOURS = {
+    "compute": "#0072B2",
+    "exchange": "#E69F00",
+    "sync": "#000000",
+    "link": "#009E73",
+    "overhead": "#D5D5D5",
+}
 
 
 class StyledFigure(Figure):

@@ -1,5 +1,6 @@
 """What a test says of a paper's claim."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -29,7 +30,10 @@ class Verdict:
         return f"{self.id}: {self.claim}\n{self.verdict} ({self.basis}): {self.finding}"
 
     def _repr_markdown_(self) -> str:
-        return f"> **{self.id}. {self.claim}**\n>\n> **{self.verdict.capitalize()}** (basis: {self.basis}). {self.finding}"
+        heading, finding = (
+            re.sub(r"([\\`*_<>\[\]$&])", r"\\\1", text) for text in (f"{self.id}. {self.claim}", self.finding)
+        )
+        return f"> **{heading}**\n>\n> **{self.verdict.capitalize()}** (basis: {self.basis}). {finding}"
 
 
 def verdict_table(verdicts: Iterable[Verdict]) -> pd.DataFrame:

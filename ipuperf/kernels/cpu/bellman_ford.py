@@ -14,6 +14,7 @@ from ipuperf.graphs.csr import INDEX, NO_WEIGHTS, frozen
 from ipuperf.graphs.graph import Graph
 
 NO_PARENT = -1
+EPSILON = 2.0**-52
 
 
 class Frontiers(NamedTuple):
@@ -35,9 +36,10 @@ class BellmanFord:
     def __iter__(self) -> Iterator[Frontiers]:
         n, (indptr, indices, _) = self.graph.n_vertices, self.graph.rows
         parent, improved = np.full(n, NO_PARENT, np.int32), np.zeros(n, np.bool_)
-        state = indptr, indices, self.weights, self.distance, np.empty(n), parent, improved
         frontier = np.array([self.source], INDEX)
         may_cycle = len(self.weights) and self.graph.derived(weight_range)[0] < 0
+        rounding = np.zeros(n if may_cycle else 0)
+        state = indptr, indices, self.weights, self.distance, rounding, np.empty((n, 2)), parent, improved
         while len(frontier):
             offsets, vertices = np.zeros(n + 2, np.int64), np.empty(3 * n + 1, INDEX)
             offsets[1], vertices[: len(frontier)] = len(frontier), frontier
@@ -74,25 +76,36 @@ def _advance(
     indices: np.ndarray,
     weights: np.ndarray,
     distance: np.ndarray,
+    rounding: np.ndarray,
     at_start: np.ndarray,
     parent: np.ndarray,
     improved: np.ndarray,
     offsets: np.ndarray,
     vertices: np.ndarray,
 ) -> int:
-    """Run supersteps while another frontier is sure to fit in the batch, and return how many ran."""
+    """Run supersteps while another frontier is sure to fit in the batch, and return how many ran.
+
+    With negative weights, ``rounding`` bounds each distance's error, and a gain within it is no gain. Otherwise a
+    cycle of weight zero, such as 0.6 and -0.6, could pass for a negative one.
+    """
     n, step = len(distance), 0
     while step < n and offsets[step] < offsets[step + 1] <= 2 * n:
         frontier, end = vertices[offsets[step] : offsets[step + 1]], offsets[step + 1]
         for i in range(len(frontier)):
-            at_start[i] = distance[frontier[i]]
+            at_start[i, 0] = distance[frontier[i]]
+            at_start[i, 1] = rounding[frontier[i]] if len(rounding) else 0.0
             improved[frontier[i]] = False
         for i in range(len(frontier)):
             u = frontier[i]
             for arc in range(indptr[u], indptr[u + 1]):
                 v = indices[arc]
-                through = at_start[i] + (weights[arc] if len(weights) else 1.0)
+                through = at_start[i, 0] + (weights[arc] if len(weights) else 1.0)
                 if through < distance[v]:
+                    if len(rounding):
+                        error = at_start[i, 1] + EPSILON * (abs(through) + abs(weights[arc]))
+                        if through + error >= distance[v]:
+                            continue
+                        rounding[v] = error
                     distance[v], parent[v], vertices[end] = through, u, v
                     end += not improved[v]
                     improved[v] = True

@@ -120,9 +120,7 @@ def _plan(search: tuple) -> int:
         # A scan that meets the frontier does so in about arcs / frontier_arcs tries; the others read all
         # their arcs. How many meet it is judged by how many vertices an arc found in the last level.
         meeting = min(1.0, frontier_arcs * frontier / max(counters[LAST_ARCS] * scans, 1))
-        tries = min(
-            unexplored, scans * len(indices) // max(frontier_arcs, 1) + int((1 - meeting) * unexplored)
-        )
+        tries = min(unexplored, scans * len(indices) // max(frontier_arcs, 1) + int((1 - meeting) * unexplored))
         counters[LAST_ARCS] = frontier_arcs
         bottom_up_cost = len(reachable) + SCAN_COST * scans + tries
         counters[BOTTOM_UP] = len(reachable) > 0 and bottom_up_cost < frontier_arcs
@@ -177,7 +175,7 @@ def _top_down_alone(search: tuple) -> None:
     neighbours, size, arcs = stack_buffer(), np.uint64(0), 0
     for u in queue[counters[HEAD] : counters[TAIL]]:
         arc, stop = np.uint64(indptr[u]), np.uint64(indptr[u + 1])
-        arcs += np.int64(stop - arc)
+        arcs += indptr[u + 1] - indptr[u]
         if len(depth) > VERTICES_IN_CACHE:
             prefetch_beside(depth, u, 4)
             prefetch_beside(indptr, u, 4)

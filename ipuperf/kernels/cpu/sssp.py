@@ -9,7 +9,6 @@ the two costs are of a size. That holds for weights of any scale or spread.
 import numpy as np
 
 from ipuperf.compiled.jit import (
-    BUFFER_SIZE,
     atomic_min,
     atomic_swap,
     kernel,

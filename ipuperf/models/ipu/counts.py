@@ -37,11 +37,12 @@ def _count(run: Run, cut: Partition) -> Counts:
     else:
         waiting = np.bincount(cut.owner + 1, minlength=side**2 * WORKERS + 1)[1:]
         owners_by_waiting = np.bincount(waiting)
+        indptr, indices, _ = run.graph.rows
         batches = []
         for offsets, active in run.frontiers():
             batch = np.full((len(offsets) - 1, 2), most_owned)
-            tallies = np.zeros((2, side**2), np.int64)
-            _busiest(*run.graph.rows[:2], cut.stripe, side, offsets, active, *tallies, batch)
+            tally, counted_in = np.zeros((2, side**2), np.int64)
+            _busiest(indptr, indices, cut.stripe, side, offsets, active, tally, counted_in, batch)
             if run.algorithm == "bfs":  # a vertex that has its depth merges nothing more
                 _most_waiting(cut.owner, offsets, active, waiting, owners_by_waiting, batch)
             batches.append(batch)

@@ -25,7 +25,11 @@ def tile_loads(run: Run, device: DeviceLike, superstep: int | None = None, chips
         loads = cut.block_arcs * (run.iterations if superstep is None else 1)
     else:
         steps = (active[a:b] for offsets, active in run.frontiers() for a, b in pairwise(offsets))
-        chosen = (batch.vertices for batch in run.frontiers()) if superstep is None else islice(steps, superstep, superstep + 1)
+        chosen = (
+            (batch.vertices for batch in run.frontiers())
+            if superstep is None
+            else islice(steps, superstep, superstep + 1)
+        )
         loads = sum(arcs_by_tile(run.graph, cut.stripe, cut.side, senders) for senders in chosen)
     return pd.DataFrame(loads).rename_axis(index="row", columns="column")
 

@@ -74,7 +74,7 @@ def g5(experiment: Experiment) -> Verdict:
         f"The A100, which the text also calls similar, takes {_span(_lead(t, 'sssp', 'gpu'))} as long as an IPU, "
         f"and the CPU {_span(_lead(t, 'sssp', 'cpu'))}."
     )
-    claim = "Fig. 5, SSSP: the IPUs beat the A100 and the CPU; the CPU beats the A100 at first and is slowest at the end"
+    claim = "Fig. 5, SSSP: the IPUs beat the A100 and the CPU; the CPU beats the A100 at first and ends slowest"
     return _verdict("G5", claim, experiment, parts, figures)
 
 
@@ -209,7 +209,12 @@ def _span(ratios: np.ndarray) -> str:
 
 
 def _verdict(
-    id_: str, claim: str, experiment: Experiment, parts: dict[str, Test], figures: str, basis: str = "extrapolated"
+    id_: str,
+    claim: str,
+    experiment: Experiment,
+    parts: dict[str, Test],
+    figures: str,
+    basis: str = "extrapolated",
 ) -> Verdict:
     verdict, detail = judge(experiment, parts)
     return Verdict(id_, claim, verdict, basis, f"{figures} {detail}")

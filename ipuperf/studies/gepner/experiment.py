@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ipuperf.devices import Device, device
+from ipuperf.resources import resource
 from ipuperf.studies.sweeps import sweep
 
 # Four to a decade, each a multiple of every edge factor.
@@ -19,6 +20,17 @@ SOURCES = 16
 # Table 1 lists four IPUs a system, without saying how many ran.
 IPU_COUNTS = (1, 4)
 ROLES = ("cpu", "gpu", "mk2", "bow")
+MEASURED_COLUMNS = [
+    "graph",
+    "vertices",
+    "arcs",
+    "workload",
+    "device",
+    "software",
+    "seconds",
+    "spread",
+    "basis",
+]
 
 
 def recipe(arcs: int, edge_factor: int) -> str:
@@ -32,7 +44,7 @@ class Experiment:
     cpu: Device = field(default_factory=lambda: device("xeon-6138"))
     gpu: Device = field(default_factory=lambda: device("a100-pcie"))
     mk2: Device = field(default_factory=lambda: device("gc200"))
-    bow: Device = field(default_factory=lambda: device("bow").replace(clock_ghz=1.7))
+    bow: Device = field(default_factory=lambda: device("bow").replace(clock_ghz=1.7, title="Bow at 1.70 GHz"))
     _tables: dict[tuple[str, int], pd.DataFrame] = field(default_factory=dict, init=False, repr=False)
 
     def table(self, workload: str, edge_factor: int = 80) -> pd.DataFrame:
@@ -43,10 +55,25 @@ class Experiment:
             graphs = [recipe(arcs, edge_factor) for arcs in SIZES]
             table = sweep(graphs, workload, by_role, IPU_COUNTS, SOURCES, progress=False)
             names = table["device"].map(lambda role: devices[role].name)
-            self._tables[workload, edge_factor] = table.assign(role=table["device"], device=names, edge_factor=edge_factor)
+            titles = table["device"].map(lambda role: devices[role].title)
+            labelled = table.assign(role=table["device"], device=names, title=titles, edge_factor=edge_factor)
+            self._tables[workload, edge_factor] = labelled
         return self._tables[workload, edge_factor].copy()
 
-    def seconds(self, workload: str, role: str, ipus: int = 1, edge_factor: int = 80, bound: str = "seconds") -> np.ndarray:
+    def with_measurements(self, workload: str, edge_factor: int = 80) -> pd.DataFrame:
+        """`table`, and this package's own stored timings of the same graphs, in the role "ours"."""
+        stored = resource("data", "measured", "cpu.csv")
+        ours = pd.read_csv(stored, usecols=MEASURED_COLUMNS)
+        graphs = [recipe(arcs, edge_factor) for arcs in SIZES]
+        ours = ours[(ours["workload"] == workload) & ours["graph"].isin(graphs)]
+        title = device(stored.with_suffix(".toml")).title
+        ours = ours.assign(role="ours", title=title, chips=1, edge_factor=edge_factor)
+        table = pd.concat([self.table(workload, edge_factor), ours], ignore_index=True)
+        return table.drop(columns=["joules", "fits", "reason"])
+
+    def seconds(
+        self, workload: str, role: str, ipus: int = 1, edge_factor: int = 80, bound: str = "seconds"
+    ) -> np.ndarray:
         """One system's times over `SIZES`; ``bound`` may be "low" or "high"."""
         table = self.table(workload, edge_factor)
         chips = ipus if role in ("mk2", "bow") else 1

@@ -19,7 +19,12 @@ Test = Callable[[Times], Any]
 
 FAMILY = {"cpu": 0, "gpu": 1, "mk2": 2, "bow": 2}
 PLACES_IN_RANGE = (-1, -0.5, 0, 0.5, 1)
-HOLDS, FAILS, LEANS_FOR, LEANS_AGAINST = "holds", "fails", "undecided, leaning for", "undecided, leaning against"
+HOLDS, FAILS, LEANS_FOR, LEANS_AGAINST = (
+    "holds",
+    "fails",
+    "undecided, leaning for",
+    "undecided, leaning against",
+)
 
 
 class Judgement(NamedTuple):

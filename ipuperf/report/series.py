@@ -1,0 +1,94 @@
+"""A table's rows as series, each with its name and look. The device sets the colour, and the basis the line."""
+
+from collections import Counter
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_rgb
+
+from ipuperf import devices
+from ipuperf.checks import one_of
+from ipuperf.report.style import LOOKS, NEUTRAL_LOOKS
+from ipuperf.software import shipped_software
+from ipuperf.workloads import TITLES
+
+UNSTATED = "basis not stated"
+LINES = {"modelled": "--", "measured": "-", "published": "none", UNSTATED: ":"}
+# Further modelled series of one device: the line stays broken.
+DASHES = ("--", (0, (5, 1.3, 1, 1.3)), (0, (1, 1.3)), (0, (7, 2)))
+LABELS = {"seconds": "Time (s)", "joules": "Energy (J)", "arcs": "Arcs (directed edges)", **TITLES}
+MOST_SERIES = 60
+
+
+class Series(NamedTuple):
+    rows: pd.DataFrame
+    label: str
+    style: dict[str, Any]
+
+
+def split_series(
+    table: pd.DataFrame, by: str | None, basis: str | None, drawn: list[str | None], joined: bool
+) -> list[Series]:
+    """``drawn`` names the columns that the figure shows in other ways, and so need no series."""
+    table = table.assign(basis=table["basis"].fillna(basis or UNSTATED) if "basis" in table else basis or UNSTATED)
+    keys = [key for key in ("device", "software") if key in table]
+    keys += [key for key in ("chips", "workload") if key in table and table[key].nunique() > 1]
+    keys = [key for key in dict.fromkeys([*keys, by]) if key and key not in (*drawn, "basis")]
+    groups = [rows for _, rows in table.groupby([*keys, "basis"], sort=False, dropna=False)]
+    if len(groups) > MOST_SERIES:
+        raise ValueError(f"that is {len(groups)} series, and a figure holds {MOST_SERIES}; draw part of the table")
+
+    spare, looks, seen, found = cycle(NEUTRAL_LOOKS), dict[Any, Any](LOOKS), Counter[tuple](), []
+    for number, rows in enumerate(groups):
+        first = rows.iloc[0]
+        kind, owner = one_of("basis", first["basis"], LINES), first["device"] if "device" in keys else number
+        colour, marker = looks[owner] = looks.get(owner) or next(spare)
+        variant = seen[owner, kind]
+        seen[owner, kind] += 1
+        colour = _shade(colour, variant)
+        line = DASHES[variant % len(DASHES)] if kind == "modelled" else LINES[kind]
+        style = {
+            "color": colour,
+            "marker": marker,
+            "markerfacecolor": "white" if kind == "modelled" else colour,
+            "linestyle": line if joined else "none",
+        }
+        names = [_name(key, first) for key in keys if pd.notna(first[key])]
+        found.append(Series(rows, f"{', '.join(names)} ({kind})" if names else words(kind), style))
+    return found
+
+
+def literal(text: Any) -> str:
+    """Text that Matplotlib will not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def words(name: Any) -> str:
+    text = str(name).replace("_", " ").strip()
+    return LABELS.get(name, text[:1].upper() + text[1:])
+
+
+def device_title(name: str) -> str:
+    return devices.device(name).title if name in devices.device_names() else name
+
+
+def _name(key: str, row: pd.Series) -> str:
+    value = row[key]
+    if key == "device":
+        return str(row["title"] if pd.notna(row.get("title")) else device_title(value))
+    if key == "software":
+        titles = {name: each.title for kind in devices.KINDS for name, each in shipped_software(kind).items()}
+        return str(titles.get(value, value))
+    if key == "chips":
+        return "1 chip" if value == 1 else f"{value:g} chips"
+    if isinstance(value, int | float | np.number):
+        return f"{key.replace('_', ' ')} {value:g}"
+    return str(TITLES.get(value, value))
+
+
+def _shade(colour: str, variant: int) -> tuple[float, ...]:
+    """The colour itself, then ever darker; for black, ever lighter."""
+    rgb = np.array(to_rgb(colour))
+    return tuple(rgb * 0.5**variant if rgb.any() else rgb + 0.8 * (1 - 0.4**variant))

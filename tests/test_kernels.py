@@ -1,0 +1,197 @@
+import json
+import re
+from fractions import Fraction
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csgraph
+
+import ipuperf as ip
+
+INF = np.inf
+
+
+def graph_of(text, **options):
+    """``0>1:2.5, 1>2:1`` as a graph."""
+    columns = list(zip(*(map(float, re.split("[>:]", arc)) for arc in text.split(",")), strict=True))
+    return ip.Graph.from_edges(*columns, **options)
+
+
+@st.composite
+def graphs(draw, weights):
+    n = draw(st.integers(1, 30))
+    edges = draw(st.lists(st.tuples(st.integers(0, n - 1), st.integers(0, n - 1), weights), max_size=120))
+    columns = zip(*edges, strict=True) if edges else ([], [], [])
+    return ip.Graph.from_edges(*columns, n_vertices=n, directed=draw(st.booleans()))
+
+
+@pytest.mark.parametrize(
+    ("arcs", "options", "source", "expected"),
+    [
+        ("0>1:0, 1>2:4, 0>2:9", {}, 0, [0, 0, 4]),
+        ("0>1:1e-12, 1>2:1e-12, 0>2:1", {}, 0, [0, 1e-12, 2e-12]),
+        ("0>1:7, 0>1:2, 1>2:1", {}, 0, [0, 2, 3]),
+        ("0>1:2, 0>1:7, 1>2:1", {}, 0, [0, 2, 3]),
+        ("0>1:6, 1>0:2", {"directed": False}, 0, [0, 2]),
+        ("0>1:6, 1>0:2", {"directed": False}, 1, [2, 0]),
+        ("0>1:3, 2>2:-1", {}, 0, [0, 3, INF]),
+        ("4>3:-1, 3>2:-1, 2>1:-1, 1>0:-1", {}, 4, [-4, -3, -2, -1, 0]),
+        ("0>1:2000000000, 1>2:2000000000", {}, 0, [0, 2e9, 4e9]),
+        ("0>3:2", {"n_vertices": 5}, 0, [0, INF, INF, 2, INF]),
+        ("0>1:inf, 0>2:1", {}, 0, [0, INF, 1]),
+        ("0>1:-0.0, 1>2:3", {}, 0, [0, 0, 3]),
+        ("0>1, 1>2, 3>0", {}, 0, [0, 1, 2, INF]),
+    ],
+)
+def test_distances_on_inputs_that_broke_other_libraries(arcs, options, source, expected):
+    assert ip.sssp(graph_of(arcs, **options), source).values.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("arcs", "cycle"),
+    [("0>1:3, 2>2:-1, 1>2:1", "2 -> 2"), ("0>1:1, 1>2:1, 2>3:-3, 3>1:1", "1 -> 2 -> 3 -> 1")],
+)
+def test_a_negative_cycle_is_named(arcs, cycle):
+    with pytest.raises(ValueError, match=f"negative cycle {cycle} "):
+        ip.sssp(graph_of(arcs), 0)
+
+
+def test_a_cycle_of_weight_zero_is_not_negative_for_rounding():
+    # In floating point 0.3 + 0.6 - 0.6 falls short of 0.3.
+    values = ip.sssp(graph_of("0>1:0.3, 1>2:0.6, 2>1:-0.6"), 0).values
+    np.testing.assert_allclose(values, [0, 0.3, 0.9])
+
+
+def test_minus_infinity_is_no_weight():
+    with pytest.raises(ValueError, match="-inf"):
+        ip.sssp(graph_of("0>1:-inf"), 0)
+
+
+def test_a_lone_source_traverses_nothing():
+    run = ip.bfs(graph_of("1>2, 2>3, 3>1", n_vertices=4, directed=False), 0)
+    assert run.values.tolist() == [0, -1, -1, -1]
+    assert run.to_series().isna().tolist() == [False, True, True, True]
+    assert (run.summary().supersteps, run.summary().active_arcs) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("arcs", "options", "expected"),
+    [
+        ("0>1", {"tol": 1e-13}, ["20/57", "37/57"]),
+        ("0>1", {"iterations": 2}, ["1209/3200", "1991/3200"]),
+        ("0>1", {"iterations": 0}, ["1/2", "1/2"]),
+        ("0>0, 0>1, 1>0", {"tol": 1e-13}, ["37/57", "20/57"]),
+    ],
+)
+def test_ranks_on_inputs_that_broke_other_libraries(arcs, options, expected):
+    run = ip.pagerank(graph_of(arcs), **options)
+    np.testing.assert_allclose(run.values, [float(Fraction(each)) for each in expected], rtol=1e-11)
+    if "iterations" in options:
+        assert len(run.supersteps) == run.iterations == options["iterations"]
+
+
+def test_the_tolerance_is_not_scaled_by_the_vertices():
+    ranks = ip.pagerank(graph_of("0>1, 1>2, 2>3", n_vertices=2000)).values
+    assert ranks[3] / ranks[0] == pytest.approx(3.187, abs=5e-4)
+
+
+def test_a_star_converges_to_a_tight_tolerance():
+    ranks = ip.pagerank(ip.Graph.from_networkx(nx.star_graph(1000)), tol=1e-10).values
+    assert ranks[0] == pytest.approx((1 + 0.85 * 1000) / (1.85 * 1001), abs=1e-10)
+
+
+@given(graphs(st.just(0.0) | st.floats(0, 1) | st.floats(1e-30, 1e30)))
+def test_searches_agree_with_scipy(graph):
+    matrix = graph.to_scipy()
+    np.testing.assert_array_equal(ip.sssp(graph, 0).values, csgraph.dijkstra(matrix, indices=0))
+    depths = np.nan_to_num(csgraph.dijkstra(matrix, indices=0, unweighted=True), posinf=-1)
+    for _ in range(10):  # a directed graph is searched bottom-up only once it has been used for a while
+        np.testing.assert_array_equal(ip.bfs(graph, 0).values, depths)
+
+
+@given(graphs(st.integers(-2, 12)))
+def test_negative_weights_agree_with_networkx(graph):
+    try:
+        expected = nx.single_source_bellman_ford_path_length(
+            graph.to_networkx().to_directed().subgraph(nx.descendants(graph.to_networkx(), 0) | {0}), 0
+        )
+    except nx.NetworkXUnbounded:
+        with pytest.raises(ValueError, match="negative cycle"):
+            ip.sssp(graph, 0)
+    else:
+        assert ip.sssp(graph, 0).values.tolist() == [expected.get(v, INF) for v in range(graph.n_vertices)]
+
+
+@given(graphs(st.floats(0, 9)), st.sampled_from([0, 0.5, 0.85]))
+def test_pagerank_agrees_with_networkx(graph, damping):
+    expected = nx.pagerank(graph.to_networkx(), damping, tol=1e-14, max_iter=1000, weight=None)
+    np.testing.assert_allclose(ip.pagerank(graph, damping, tol=1e-12).values, list(expected.values()), atol=1e-10)
+
+
+@given(graphs(st.integers(0, 9)), st.sampled_from([ip.bfs, ip.sssp]))
+def test_supersteps_are_those_of_the_plain_synchronous_schedule(graph, kernel):
+    arcs = graph.to_scipy().tocoo()
+    weights = arcs.data if kernel is ip.sssp else np.ones(arcs.nnz)
+    distance, expected = np.where(np.arange(graph.n_vertices), INF, 0), []
+    active = distance == 0
+    while active.any():
+        expected.append([active.sum(), active[arcs.row].sum()])
+        before = distance.copy()
+        np.minimum.at(distance, arcs.col, before[arcs.row] + weights)
+        active = distance < before
+    run = kernel(graph, 0)
+    run.values[:] = 0  # the schedule must not be read from what the user may change
+    assert run.supersteps.to_numpy().tolist() == expected
+
+
+def test_each_run_owns_its_values():
+    graph = ip.uniform(2000, 10, weighted=True)
+    for call in (lambda: ip.bfs(graph, 0), lambda: ip.sssp(graph, 0), lambda: ip.pagerank(graph)):
+        first = call()
+        kept = first.values.copy()
+        first.values[:] = 7
+        np.testing.assert_array_equal(call().values, kept)
+        assert (first.values == 7).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g: ip.bfs(g, 5), "no vertex 5"),
+        (lambda g: ip.bfs(g, -1), "no vertex -1"),
+        (lambda g: ip.bfs(g, 0.5), "no vertex 0.5"),
+        (lambda g: ip.sssp(g, "0"), "no vertex '0'"),
+        (lambda g: ip.bfs(g, 0, backend="tpu"), "backend"),
+        (lambda g: ip.bfs(g.to_networkx(), 0), "from_networkx"),
+        (lambda g: ip.pagerank(g, damping=1.5), "damping"),
+        (lambda g: ip.pagerank(g, damping=1), "iterations="),
+        (lambda g: ip.pagerank(g, tol=0), "tol must be positive"),
+        (lambda g: ip.pagerank(g, iterations=2.5), "whole number"),
+    ],
+)
+def test_bad_arguments_are_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(graph_of("0>1, 1>2"))
+
+
+@pytest.mark.parametrize("number", range(12))
+def test_graphalytics(outside, number):
+    folder = outside / "graphalytics"
+    case = json.loads((folder / "cases.json").read_text())[number]
+    kind = nx.DiGraph if case["directed"] else nx.Graph
+    if case["format"] == "adjacency":
+        graph = nx.read_adjlist(folder / case["input"], create_using=kind, nodetype=int)
+    else:
+        graph = nx.read_weighted_edgelist(folder / case["edges"], create_using=kind, nodetype=int)
+        graph.add_nodes_from(map(int, (folder / case["vertices"]).read_text().split()))
+    graph = ip.Graph.from_networkx(graph)
+    if case["algorithm"] == "pr":
+        run = ip.pagerank(graph, case["damping"], iterations=case["iterations"])
+    else:
+        run = getattr(ip, case["algorithm"])(graph, case["source"])
+    expected = pd.read_csv(folder / case["expected"], sep=" ", header=None, index_col=0)[1]
+    np.testing.assert_allclose(run.values, expected.replace(2**63 - 1, -1)[graph.labels], rtol=1e-4)

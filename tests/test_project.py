@@ -1,0 +1,73 @@
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+import ipuperf as ip
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    "resources",
+    "checks",
+    "compiled",
+    "files",
+    "graphs",
+    "workloads",
+    "kernels",
+    "software",
+    "devices",
+    "models",
+    "studies",
+    "measuring",
+    "evidence",
+    "report",
+    "cli",
+]
+
+
+def imported_modules(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_a_part_imports_only_from_those_above_it():
+    package = ROOT / "ipuperf"
+    for path in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = LAYERS.index(path.relative_to(package).parts[0].removesuffix(".py"))
+        for module in imported_modules(path):
+            if module.startswith("ipuperf"):
+                assert LAYERS.index(module.split(".")[1]) <= own, f"{path.name} imports {module}"
+
+
+def test_every_public_name_loads_and_none_is_also_a_module():
+    assert all(callable(getattr(ip, name)) for name in ip.__all__)
+    assert not set(ip.__all__) & set(LAYERS)
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    code = "import sys, ipuperf.cli; print({'numpy', 'numba', 'pandas', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_nbval_has_numbers_to_check_after_each_figure(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in cells)
+    shown = [{kind for output in cell.outputs for kind in output.get("data", {})} for cell in cells]
+    figures = [place for place, kinds in enumerate(shown) if "image/png" in kinds]
+    assert figures and all("text/html" in shown[place + 1] for place in figures)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/interface.md"])
+def test_the_docs_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
