@@ -109,7 +109,7 @@ def test_searches_agree_with_scipy(graph):
     matrix = graph.to_scipy()
     np.testing.assert_array_equal(ip.sssp(graph, 0).values, csgraph.dijkstra(matrix, indices=0))
     depths = np.nan_to_num(csgraph.dijkstra(matrix, indices=0, unweighted=True), posinf=-1)
-    for _ in range(10):  # a directed graph is searched bottom-up only once it has been used for a while
+    for _ in range(2):  # a directed graph is searched bottom-up only from the second call
         np.testing.assert_array_equal(ip.bfs(graph, 0).values, depths)
 
 

@@ -33,8 +33,6 @@ ARCS_WORTH_THE_TEAM = 100_000
 ARCS_A_CHUNK = 8192
 # A bottom-up scan ends in a branch that cannot be predicted, which costs as much as this many arcs.
 SCAN_COST = 4
-# Reversing a directed graph costs about as much as this many searches save by going bottom-up.
-SEARCHES_BEFORE_REVERSING = 8
 BLOCK = np.uint64(8)
 ONE = np.uint64(1)
 NO_BITS = frozen(np.empty(0, np.uint64))
@@ -44,7 +42,8 @@ def depths(graph: Graph, source: int) -> np.ndarray:
     """Each vertex's distance in arcs from the source, or -1."""
     n, rows = graph.n_vertices, graph.rows
     searches, longest_row = graph.derived(_bookkeeping)
-    if graph.directed and next(searches) < SEARCHES_BEFORE_REVERSING:
+    # Going bottom-up needs the arcs reversed, which costs several searches: not for a graph used only once.
+    if graph.directed and next(searches) == 0:
         reverse, reachable = rows, NO_BITS
     else:
         reverse, reachable = graph.derived(_bottom_up_layout)
