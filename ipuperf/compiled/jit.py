@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 BUFFER_SIZE = 1024
+OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -19,7 +20,12 @@ def kernel(function: Function) -> Function:
 
     Reference counting is off, because threads that count the same arrays contend for one cache line.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
+    return numba.njit(**OPTIONS)(function)
+
+
+def reordering_kernel(function: Function) -> Function:
+    """A `kernel` that may reorder its sums, so that they vectorise."""
+    return numba.njit(**OPTIONS, fastmath={"reassoc"})(function)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -42,7 +48,6 @@ def _atomic(operation: str) -> Any:
 
 atomic_add = _atomic("add")
 atomic_or = _atomic("or")
-atomic_min = _atomic("min")
 atomic_swap = _atomic("xchg")
 
 
@@ -64,25 +69,19 @@ def compare_and_swap(_: Any, array: Any, index: Any, expected: Any, value: Any) 
     return types.boolean(array, types.intp, array.dtype, array.dtype), emit
 
 
-def _prefetch(to_write: bool) -> Any:
-    """``f(array, index)``, a hint that never faults, even past the array's ends."""
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """A hint that never faults, even past the array's ends."""
 
-    def typed(_: Any, array: Any, index: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-            word = ir.IntType(32)
-            prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-            function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-            builder.call(function, [address, word(int(to_write)), word(3), word(1)])  # keep it; it is data
-            return context.get_dummy_value()
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])  # a read, to be kept, of data
+        return context.get_dummy_value()
 
-        return types.void(array, types.intp), emit
-
-    return intrinsic(typed)
-
-
-prefetch = _prefetch(to_write=False)
-prefetch_to_write = _prefetch(to_write=True)
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -122,11 +122,11 @@ def take_seat(board: np.ndarray, threads: int, chunks: int) -> int:
 
 @kernel
 def nearest_chunk(board: np.ndarray, taken: np.ndarray, home: int) -> int:
-    """Trade a claim for the first free chunk from ``home``. ``taken`` starts as -1 for each chunk.
+    """Trade a claim for the first free chunk from ``home``. ``taken`` starts as a zero a chunk.
 
     Where supersteps repeat, a thread then meets the same data each time, still in its own cache.
     """
-    superstep, chunk = board[FIRST], home
+    superstep, chunk = board[OFFERED], home
     while taken[chunk] == superstep or atomic_swap(taken, chunk, superstep) == superstep:
         chunk = chunk + 1 if chunk + 1 < len(taken) else 0
     return chunk

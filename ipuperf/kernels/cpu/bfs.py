@@ -21,7 +21,7 @@ from ipuperf.compiled.jit import (
 from ipuperf.compiled.team import claim, finish, offer, share, work_together
 from ipuperf.graphs.csr import INDEX, Csr, frozen
 from ipuperf.graphs.graph import Graph
-from ipuperf.kernels.cpu.layout import VERTICES_IN_CACHE, append, in_arcs, prefetch_beside
+from ipuperf.kernels.cpu.layout import VERTICES_IN_CACHE, in_arcs, prefetch_beside
 
 # The search's counters. The queue holds the frontier at HEAD:TAIL, and the next one at TAIL:END.
 # The vertices before MARKED have their bit set. Those that threads write have a cache line to themselves.
@@ -286,10 +286,10 @@ def _bottom_up(search: tuple, chunk: int) -> None:
 def _settle(search: tuple, found: np.ndarray) -> None:
     """Give one thread's finds, whose bits are set, their depth and a place in the next frontier."""
     indptr, _, _, _, _, depth, queue, _, _, counters = search
-    level, arcs = counters[LEVEL], 0
-    for v in found:
+    start, level, arcs = atomic_add(counters, END, len(found)), counters[LEVEL], 0
+    for i in range(len(found)):
+        v = queue[start + i] = found[i]
         depth[v] = level
         arcs += indptr[v + 1] - indptr[v]
-    append(queue, counters, END, found)
     atomic_add(counters, MARKED, len(found))
     atomic_add(counters, FOUND_ARCS, arcs)

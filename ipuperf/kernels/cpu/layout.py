@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ipuperf.compiled.jit import atomic_add, kernel, prefetch
+from ipuperf.compiled.jit import kernel, prefetch
 from ipuperf.graphs.csr import NO_WEIGHTS, Csr, frozen, transpose
 from ipuperf.graphs.graph import Graph
 
@@ -30,11 +30,3 @@ def prefetch_beside(array: np.ndarray, index: Any, itemsize: int) -> None:
     line = CACHE_LINE // itemsize
     prefetch(array, np.int64(index) - line)
     prefetch(array, np.int64(index) + line)
-
-
-@kernel
-def append(shared: np.ndarray, counters: np.ndarray, length: int, items: np.ndarray) -> None:
-    """Add items to a list that other threads add to, and whose length is ``counters[length]``."""
-    start = atomic_add(counters, length, len(items))
-    for i in range(len(items)):
-        shared[start + i] = items[i]
