@@ -109,7 +109,9 @@ def main() -> None:
     parser.add_argument("--only", default="", help="only graphs whose name holds this text")
     parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=list(PEERS))
     options = parser.parse_args()
-    list(race("warm-up", with_random_weights(ip.uniform(300_000, 10)), options.peers))
+    for arcs in (10_000, 700_000):  # compiling and loading is no part of a first call
+        list(race("warm-up", with_random_weights(ip.uniform(arcs, 10)), options.peers))
+    ip.sssp(ip.uniform(500_000, 40, weighted=True), 0)
     rows = [
         row
         for name, make in graphs(options.files)

@@ -35,17 +35,19 @@ def scipy_calls(graph: ip.Graph) -> Calls:
             if change <= TOL:
                 return rank
 
-    def depths(tree: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        """SciPy returns only the tree, and is not charged for turning it into depths."""
-        order, parent = tree[0].tolist(), tree[1].tolist()
-        depth = [-1] * n
-        depth[order[0]] = 0
-        for v in order[1:]:
-            depth[v] = depth[parent[v]] + 1
-        return np.array(depth)
+    def depths(source: int) -> np.ndarray:
+        """SciPy's BFS gives only the tree. Cutting its order into levels beats its unweighted Dijkstra."""
+        order, parent = csgraph.breadth_first_order(matrix, source)
+        depth = np.full(n, -1, np.int32)
+        depth[order] = np.arange(len(order), dtype=np.int32)
+        parent_place, ends = depth[parent[order[1:]]], [0, 1]
+        while ends[-1] < len(order):
+            ends.append(1 + int(parent_place.searchsorted(np.int32(ends[-1]))))
+        depth[order] = np.repeat(np.arange(len(ends) - 1, dtype=np.int32), np.diff(ends))
+        return depth
 
     return {
-        "bfs": (lambda source: csgraph.breadth_first_order(matrix, source), depths),
+        "bfs": (depths, np.asarray),
         "sssp": (lambda source: csgraph.dijkstra(matrix, indices=source), np.asarray),
         "pagerank": (power_iteration, np.asarray),
     }

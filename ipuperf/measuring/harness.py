@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ VARIETY = [
     *(f"delaunay({n}, weighted=True)" for n in (4096, 32768, 131072)),
 ]
 SOURCES = 1024
-WARM_UP = "uniform(300000, 10, weighted=True)"
+# Between them these take every compiled path.
+WARM_UP = ("uniform(500000, 40, weighted=True)", "grid(256, 256)")
 
 
 def measure(
@@ -54,8 +56,8 @@ def measure(
         paper = [recipe(arcs, factor) for factor in EDGE_FACTORS for arcs in SIZES]
         graphs = [*paper[::4], *VARIETY[::2]] if quick else [*paper, *VARIETY]
 
-    for name in names:  # compile now, so that no first call pays for it
-        _time(name, make_graph(WARM_UP), budget=0)
+    for warm_up, name in product(map(make_graph, WARM_UP), names):  # so that no first call pays for compiling
+        _time(name, warm_up, budget=0)
     machine, rows = this_machine(), []
     for label, graph in tqdm(named_graphs(graphs), "Measuring", unit="graph", leave=False, disable=not progress):
         graph = graph if isinstance(graph, Graph) else make_graph(graph)

@@ -30,7 +30,7 @@ ARCS_WORTH_THE_TEAM = 4000
 TOO_NARROW, TOO_WIDE = 1.5, 4.5
 # Below this degree an arc so often improves its target that to sift the arcs first is no saving.
 SIFTING_DEGREE = 8
-LOOK_AHEAD, ARCS_PREFETCHED = 8, 64
+LOOK_AHEAD, ARCS_PREFETCHED = 16, 256
 BLOCK = 256
 INFINITY_BITS = np.float64(np.inf).view(np.int64)
 
@@ -255,12 +255,14 @@ def _sift_and_relax(search: tuple, part: int, taken: np.ndarray, taken_distance:
 @kernel
 def _bits(value: float) -> int:
     """Doubles that are not negative are in the same order as their bits, which are quicker to compare."""
-    return np.float64(value).view(np.int64)
+    return int(np.float64(value).view(np.int64))
 
 
 @kernel
 def _prefetch_row(search: tuple, part: int, taken: np.ndarray, place: int) -> None:
     cuts, indices, weights, _, _, _, _, tallies, _ = search
+    if place + LOOK_AHEAD < len(taken):
+        prefetch(cuts, taken[place + LOOK_AHEAD] * len(tallies))
     if place < len(taken):
         row = taken[place] * len(tallies) + part
         first = cuts[row]

@@ -1,0 +1,29 @@
+# conda env create -f environment.yml && conda activate ipuperf
+name: ipuperf
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - cupy>=14 # Linux and Windows only: delete this line on macOS
+  - ipykernel>=6.29
+  - jupyterlab>=4.2
+  - matplotlib-base=3.11
+  - nbclient>=0.10
+  - nbformat>=5.10
+  - nbval=0.11
+  - networkx>=3.3
+  - numba=0.68
+  - numpy=2.4
+  - pandas=3
+  - psutil>=6.0
+  - scipy=1.17
+  - tomli-w>=1.0
+  - tqdm>=4.66
+  - hypothesis
+  - mypy
+  - pytest
+  - ruff
+  - pip
+  - pip:
+      - --editable .
