@@ -27,7 +27,7 @@ lab: .venv
 	$(BIN)/jupyter lab notebooks
 
 notebooks: .venv
-	$(BIN)/jupyter execute --inplace --NbClientApp.log_level=WARN --NotebookClient.record_timing=False notebooks/*.ipynb
+	$(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 bench: .venv
 	$(INSTALL) ".[bench]"

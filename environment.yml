@@ -14,10 +14,10 @@ dependencies:
   - nbval=0.11
   - networkx>=3.3
   - numba=0.68
-  - numpy=2.4
+  - numpy>=2.0
   - pandas=3
   - psutil>=6.0
-  - scipy=1.17
+  - scipy>=1.13
   - tomli-w>=1.0
   - tqdm>=4.66
   - hypothesis

@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import nbformat
@@ -71,3 +72,14 @@ def test_the_docs_examples_run(page, tmp_path, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
+
+
+def test_the_conda_environment_and_the_pins_cover_every_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    needed = {
+        re.match(r"[\w-]+", each)[0] for each in project["dependencies"] + project["optional-dependencies"]["dev"]
+    }
+    conda = (ROOT / "environment.yml").read_text("utf-8").replace("matplotlib-base", "matplotlib")
+    pins = (ROOT / "constraints.txt").read_text("utf-8").replace("_", "-")
+    assert needed <= set(re.findall(r"- ([\w-]+)", conda))
+    assert needed <= set(re.findall(r"(?m)^([\w-]+)==", pins))
