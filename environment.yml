@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - cupy>=14 # Linux and Windows only: delete this line on macOS
   - ipykernel>=6.29
+  - jupyter_client>=8.10
   - jupyterlab>=4.2
   - matplotlib-base=3.11
   - nbclient>=0.10

@@ -52,7 +52,7 @@ def export_figures(notebooks: Sequence[Path], out: FilePath, style: str = "ieee"
 
 def _execute(path: Path, book: nbformat.NotebookNode, workspace: str, style: str, bar: tqdm) -> None:
     # With no folders to search, the kernel is this Python, whatever kernels the user has installed.
-    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), transport_encryption="auto")
     client = NotebookClient(book, km=manager, on_cell_executed=lambda **_: bar.update())
     try:
         client.execute(cwd=workspace, env=os.environ | {"IPUPERF_STYLE": style}, cleanup_kc=True)
