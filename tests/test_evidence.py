@@ -84,6 +84,13 @@ def test_validate_runs_graphs_beside_the_table_and_explains_what_it_cannot_price
         assert cause in reason
 
 
+def test_a_rows_own_arguments_are_used():
+    row = {"device": "bow", "software": "ipug", "workload": "pagerank", "graph": "grid(9, 9)", "seconds": 1e-4}
+    checked = ip.validate(pd.DataFrame([row | {"iterations": 3}, row | {"transfers": True}]))
+    assert checked["predicted"][0] == ip.predict(ip.pagerank(ip.grid(9, 9), iterations=3), "bow").seconds
+    assert "without transfers" in checked["reason"][1]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -66,6 +66,17 @@ def test_a_cycle_of_weight_zero_is_not_negative_for_rounding():
     np.testing.assert_allclose(values, [0, 0.3, 0.9])
 
 
+def test_a_path_with_shortcuts_is_handed_to_dijkstra_and_a_mesh_is_not(monkeypatch):
+    calls, dijkstra = [], csgraph.dijkstra
+    monkeypatch.setattr(csgraph, "dijkstra", lambda *args, **options: calls.append(1) or dijkstra(*args, **options))
+    ip.sssp(ip.grid(200, 200, weighted=True), 0)
+    assert not calls
+    v = np.arange(5000)
+    graph = ip.Graph.from_edges(np.r_[v[:-1], 0 * v], np.r_[v[1:], v], np.r_[np.ones(4999), 2 * v])
+    assert ip.sssp(graph, 0).values.tolist() == v.tolist()
+    assert calls
+
+
 def test_minus_infinity_is_no_weight():
     with pytest.raises(ValueError, match="-inf"):
         ip.sssp(graph_of("0>1:-inf"), 0)

@@ -5,6 +5,7 @@ import pytest
 
 import ipuperf as ip
 from ipuperf.report.notebooks import export_figures, find_notebooks
+from ipuperf.report.style import LOOKS
 
 
 @pytest.fixture
@@ -39,7 +40,8 @@ def test_each_series_states_its_basis_in_words_and_line(table):
 def test_a_comparison_is_drawn_by_device(kronecker_run):
     figure = ip.plot(ip.compare(kronecker_run, ["bow", "a100"]), x="device", y="seconds")
     assert [tick.get_text() for tick in figure.axes[0].get_xticklabels()] == ["Bow", "A100"]
-    assert legend(figure)[:2] == ["iPUG (modelled)", "Gunrock (modelled)"]
+    assert legend(figure) == ["Modelled", "Model's range (extrapolated)"]
+    assert [line.get_marker() for line in figure.axes[0].lines[::2]] == [LOOKS["bow"][1], LOOKS["a100"][1]]
 
 
 @pytest.mark.parametrize(("style", "inches"), [("ieee", 3.5), ("acm", 3.34), ("slides", 6.4)])

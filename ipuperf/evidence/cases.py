@@ -14,13 +14,14 @@ from ipuperf.devices import Device
 from ipuperf.evidence.timings import SIZES
 from ipuperf.graphs.graph import Graph
 from ipuperf.graphs.recipes import is_recipe, make_graph
-from ipuperf.kernels.algorithms import run_algorithm, sources_for
+from ipuperf.kernels.algorithms import pagerank, run_algorithm, sources_for
 from ipuperf.models.model import Workload
 from ipuperf.models.pricing import model_for
 from ipuperf.software import Software
 from ipuperf.workloads import WORKLOADS, GraphSummary, Load
 
 SOURCES = 32
+PAGERANK_OPTIONS = ("damping", "tol", "iterations")
 GraphMaker = Callable[[str], Graph]
 
 
@@ -52,6 +53,8 @@ def device_of(row: dict[str, Any], table: pd.DataFrame) -> Device:
 
 def make_case(row: dict[str, Any], device: Device, graphs: GraphMaker) -> Case:
     name, chips = one_of("workload", row["workload"], WORKLOADS), int(row.get("chips", 1))
+    if str(row.get("transfers", "no")).lower() not in ("no", "false", "0", "0.0"):
+        raise ValueError("a kernel's time is modelled without transfers; time those apart, as the workload load")
     model, software = model_for(name, device, chips), device.library(row.get("software"))
     counts = [model.count(workload, device, chips) for workload in _workloads(name, row, graphs)]
     group = row.get("group", row.get("graph", (row.get("vertices"), row.get("arcs"))))
@@ -69,7 +72,9 @@ def _workloads(name: str, row: dict[str, Any], graphs: GraphMaker) -> Iterator[W
         graph = graphs(row["graph"])
         if name == "load":
             yield Load(graph)
-        elif "source" in row and name != "pagerank":
+        elif name == "pagerank":
+            yield pagerank(graph, **{option: row[option] for option in PAGERANK_OPTIONS if option in row})
+        elif "source" in row:
             yield run_algorithm(name, graph, graph.label_written(row["source"]))
         else:
             yield from (run_algorithm(name, graph, source) for source in sources_for(name, graph, SOURCES))

@@ -14,7 +14,7 @@ from ipuperf.graphs.recipes import is_recipe
 
 REQUIRED = ("device", "software", "workload", "seconds")
 SIZES = ("vertices", "arcs", "supersteps", "degree_stddev", "active_arcs")
-NUMERIC = ("seconds", "chips", "spread", "joules", *SIZES)
+NUMERIC = ("seconds", "chips", "spread", "joules", "damping", "tol", "iterations", *SIZES)
 WHOLE = ("chips", "vertices", "arcs", "supersteps", "active_arcs")
 LINES_ABOVE_THE_HEADER = 20
 

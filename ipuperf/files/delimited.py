@@ -85,7 +85,7 @@ class Rows:
             # Spreadsheets pad rows with delimiters, and write an empty row as nothing else.
             mark = re.escape(self.delimiter)
             if any(end in body + "\n" for end in (self.delimiter + "\n", " \n", '""\n')):
-                body = re.sub(rf'(?m)(?:^""|{mark} *(?:"")?)+$', "", body)
+                body = re.sub(rf'(?m)(?<!{mark})(?:^""|{mark} *(?:"")?)+$', "", body)
         try:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
                 return pd.read_csv(

@@ -5,7 +5,7 @@ import numpy as np
 from ipuperf.checks import whole_number
 from ipuperf.compiled.jit import kernel
 from ipuperf.compiled.team import claim, finish, offer, share, work_together
-from ipuperf.graphs.csr import INDEX, MAX_ARCS, row_of_each_arc
+from ipuperf.graphs.csr import INDEX, MAX_ARCS, MAX_VERTICES, row_of_each_arc
 from ipuperf.graphs.graph import Graph
 
 # Graph500's chances of the four quadrants, 0.57, 0.19, 0.19 and 0.05, as thresholds on 32 random bits.
@@ -19,11 +19,14 @@ def uniform(n_arcs: int, edge_factor: float, seed: int = 0, weighted: bool = Fal
     if not 0 < edge_factor < np.inf:
         raise ValueError(f"edge_factor must be positive, not {edge_factor!r}")
     n = round(n_arcs / edge_factor)
-    if n_arcs > n * (n - 1):
+    if n_arcs > whole_number("n_arcs / edge_factor", n, most=MAX_VERTICES) * (n - 1):
         raise ValueError(f"{n:,} vertices cannot hold {n_arcs:,} distinct arcs; lower edge_factor")
     random = np.random.default_rng(seed)
-    sources, others = np.divmod(np.sort(random.choice(n * (n - 1), n_arcs, replace=False)), n - 1)
-    return _graph(sources, others + (others >= sources), n, True, random, weighted)
+    pairs = np.sort(random.choice(n * (n - 1), n_arcs, replace=False))
+    sources, targets = (pairs // (n - 1)).astype(INDEX), (pairs % (n - 1)).astype(INDEX)
+    del pairs
+    targets += targets >= sources  # skip the loop
+    return _graph(sources, targets, n, True, random, weighted)
 
 
 def kronecker_edges(scale: int, edge_factor: int = 16, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -61,6 +64,7 @@ def grid(rows: int, cols: int, seed: int = 0, weighted: bool = False) -> Graph:
     vertex = np.arange(n, dtype=INDEX).reshape(rows, cols)
     sources = np.concatenate([vertex[:, :-1], vertex[:-1]], axis=None)
     targets = np.concatenate([vertex[:, 1:], vertex[1:]], axis=None)
+    del vertex
     return _graph(sources, targets, n, False, np.random.default_rng(seed), weighted)
 
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from ipuperf.checks import one_of
-from ipuperf.report.series import Series, device_title, literal, split_series, words
+from ipuperf.report.series import Series, device_title, legend_styles, literal, split_series, words
 from ipuperf.report.style import figure, rc_params
 
 # The range is a pale bar. Bands would be clearer for one series, but several overlap into mud.
@@ -44,12 +44,14 @@ def plot(
     if not pd.api.types.is_numeric_dtype(table[y]) or table[y].isna().all():
         raise ValueError(f"the column {y!r} holds no numbers to draw")
     ranged = y == "seconds" and {"low", "high"} <= set(table) and table["low"].notna().any()
-    names = [] if pd.api.types.is_numeric_dtype(table[x]) else list(table[x].unique())
+    names = [] if pd.api.types.is_numeric_dtype(table[x]) else list(table[x].dropna().unique())
+    table = table[table[x].notna()]
     lines = split_series(table, series, basis, drawn=[x, panels], joined=not names)
-    labels = [line.label for line in lines] + ([_range_label(table, bool(names))] if ranged else [])
+    styles = legend_styles(lines)
+    labels = list(styles) + ([_range_label(table, bool(names))] if ranged else [])
     parts = list(table[panels].unique()) if panels else [None]
 
-    width = width or ("page" if len(parts) > 1 or len(lines) > 8 or len(names) > 10 else "column")
+    width = width or ("page" if len(parts) > 1 or len(styles) > 8 or len(names) > 10 else "column")
     room = COLUMN_CHARACTERS * (2 if width == "page" else 1)
     columns = int(np.clip(room // (max(map(len, labels)) + HANDLE_CHARACTERS), 1, len(labels)))
     height = 0.64 + 0.04 * -(-len(labels) // columns) + (0.12 if names else 0)
@@ -67,7 +69,7 @@ def plot(
         made.axes[0].set_ylabel(literal(ylabel or words(y)))
         if panels and title:
             made.suptitle(literal(title), fontsize="medium")
-        handles = [Line2D([], [], **line.style) for line in lines]
+        handles = [Line2D([], [], **style) for style in styles.values()]
         if ranged:
             handles.append(Line2D([], [], color="black", linewidth=_bar_width(), **RANGE_BAR))
         made.legend(handles, map(literal, labels), loc="outside lower center", ncols=columns)
@@ -88,11 +90,12 @@ def _draw_lines(axes: Axes, lines: list[Series], x: str, y: str, ranged: bool) -
 
 
 def _draw_by_name(axes: Axes, lines: list[Series], x: str, y: str, names: list[Any], ranged: bool) -> None:
-    side_by_side = len(lines) > 1 and pd.concat([line.rows[x] for line in lines]).duplicated().any()
+    sharing = {name: [n for n, line in enumerate(lines) if name in set(line.rows[x])] for name in names}
     for number, line in enumerate(lines):
-        places = line.rows[x].map(names.index).to_numpy(float) + side_by_side * 0.6 * (
-            (number + 0.5) / len(lines) - 0.5
-        )
+        places = [
+            names.index(name) + 0.6 * ((sharing[name].index(number) + 0.5) / len(sharing[name]) - 0.5)
+            for name in line.rows[x]
+        ]
         axes.plot(places, line.rows[y], zorder=3, label=literal(line.label), **line.style)
         if ranged:
             _range_bars(axes, places, line.rows, line)

@@ -35,7 +35,11 @@ def split_series(
     table = table.assign(basis=table["basis"].fillna(basis or UNSTATED) if "basis" in table else basis or UNSTATED)
     keys = [key for key in ("device", "software") if key in table]
     keys += [key for key in ("chips", "workload") if key in table and table[key].nunique() > 1]
-    keys = [key for key in dict.fromkeys([*keys, by]) if key and key not in (*drawn, "basis")]
+    keys = [key for key in dict.fromkeys([*keys, by]) if key and key not in ("basis", *set(drawn) - {"device"})]
+    # A device that is named on an axis keeps its look, but needs no line of the legend.
+    unnamed = {"device"} & set(drawn)
+    if unnamed and "software" in keys and table.groupby("device")["software"].nunique().max() == 1:
+        unnamed.add("software")
     groups = [rows for _, rows in table.groupby([*keys, "basis"], sort=False, dropna=False)]
     if len(groups) > MOST_SERIES:
         raise ValueError(f"that is {len(groups)} series, and a figure holds {MOST_SERIES}; draw part of the table")
@@ -55,9 +59,18 @@ def split_series(
             "markerfacecolor": "white" if kind == "modelled" else colour,
             "linestyle": line if joined else "none",
         }
-        names = [_name(key, first) for key in keys if pd.notna(first[key])]
+        names = [_name(key, first) for key in keys if key not in unnamed and pd.notna(first[key])]
         found.append(Series(rows, f"{', '.join(names)} ({kind})" if names else words(kind), style))
     return found
+
+
+def legend_styles(lines: list[Series]) -> dict[str, dict[str, Any]]:
+    """A style for each label. One that several devices share is drawn in black."""
+    styles: dict[str, dict[str, Any]] = {}
+    for _, label, style in lines:
+        face = "white" if style["markerfacecolor"] == "white" else "black"
+        styles[label] = style | {"color": "black", "marker": "o", "markerfacecolor": face} if label in styles else style
+    return styles
 
 
 def literal(text: Any) -> str:

@@ -3,7 +3,8 @@
 There are two piles, not a row of buckets (Davidson, Baxter, Garland and Owens, IPDPS 2014): each step takes the
 pending vertices within delta of the nearest, and relaxes their arcs. Delta tunes itself. A narrow step wastes
 its scan of the pile, and a wide one relaxes vertices that will improve again, so delta grows or shrinks until
-the two costs are of a size.
+the two costs are of a size. On a few graphs, such as a long path with a shortcut to every vertex, no delta avoids
+quadratic work; once a search has cost several times what it should, SciPy's Dijkstra takes over.
 
 Each thread owns a range of the vertices and relaxes only the arcs into it, so there are no atomics, and distances
 never pass from cache to cache. The threads exchange only the vertices that they take.
@@ -20,7 +21,7 @@ from ipuperf.kernels.cpu.layout import VERTICES_IN_CACHE, prefetch_beside
 # Each part's tallies, two cache lines of them. NEAREST is the bits of a double.
 FIRST_VERTEX, PENDING, TAKEN, TAKEN_ARCS, NEAREST = range(5)
 TALLIES = 16
-DELTA, REACH, RELAXING = range(3)
+DELTA, REACH, RELAXING, BUDGET = range(4)
 
 ARCS_A_PART = 200_000
 # Every part visits every row, so it needs a few arcs in each.
@@ -28,6 +29,8 @@ DEGREE_A_PART = 8
 ARCS_WORTH_THE_TEAM = 4000
 # Delta grows below the first, and shrinks above the second: arcs relaxed for each vertex left pending.
 TOO_NARROW, TOO_WIDE = 1.5, 4.5
+# Arcs relaxed and vertices scanned, for each arc and vertex of the graph. A usual search needs under 2.
+MOST_WORK, LEAST_BUDGET = 5, 100_000
 # Below this degree an arc so often improves its target that to sift the arcs first is no saving.
 SIFTING_DEGREE = 8
 LOOK_AHEAD, ARCS_PREFETCHED = 16, 256
@@ -51,10 +54,14 @@ def distances(graph: Graph, source: int) -> np.ndarray:
         np.empty((2, n + parts), INDEX),  # each part's pending vertices, and those that it took
         np.empty(n + parts),  # the distances of those taken
         tallies.copy(),
-        np.zeros(3),
+        np.zeros(4),
     )
     if _start(source, search):
         work_together(_worker, parts, search, np.zeros(parts, np.int64))
+    if search[-1][BUDGET] < 0:
+        from scipy.sparse.csgraph import dijkstra
+
+        return dijkstra(graph.to_scipy(), indices=source)
     return distance
 
 
@@ -88,7 +95,8 @@ def _cut_rows(indptr: np.ndarray, indices: np.ndarray, tallies: np.ndarray, cuts
 
 @kernel
 def _start(source: int, search: tuple) -> bool:
-    cuts, _, _, distance, _, lists, taken_distance, tallies, _ = search
+    cuts, indices, _, distance, _, lists, taken_distance, tallies, step = search
+    step[BUDGET] = LEAST_BUDGET + MOST_WORK * (len(indices) + len(distance))
     for v in range(len(distance)):
         distance[v] = np.inf
     distance[source], lists[1, 0], taken_distance[0] = 0.0, source, 0.0
@@ -115,10 +123,12 @@ def _worker(board: np.ndarray, search: tuple, claimed: np.ndarray) -> None:
 
 @kernel
 def _run_narrow_steps(search: tuple) -> bool:
-    """Run steps alone until one is wide enough to share. False when nothing is pending."""
+    """Run steps alone until one is wide enough to share. False when nothing is pending, or the budget is spent."""
     tallies, step = search[-2:]
     while True:
         arcs = _tune_delta(search)
+        if step[BUDGET] < 0:
+            return False
         step[RELAXING] = True
         if len(tallies) > 1 and arcs >= ARCS_WORTH_THE_TEAM:
             return True
@@ -151,6 +161,7 @@ def _tune_delta(search: tuple) -> int:
         taken += tallies[part, TAKEN]
         left += tallies[part, PENDING]
         next_nearest = min(next_nearest, tallies[part, NEAREST])
+    step[BUDGET] -= arcs + taken + left
     if arcs + taken < TOO_NARROW * left:
         # Growing by steps from far too small would take long, so go at least as far as the next vertex.
         step[DELTA] = max(1.5 * step[DELTA], np.int64(next_nearest).view(np.float64) - step[REACH])
