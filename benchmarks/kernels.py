@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from peers import DAMPING, PEERS, TOL
+from peers import PEERS
 
 import ipuperf as ip
+from ipuperf.kernels.algorithms import TOL
 
 SOURCES = 32
 SECONDS_A_PEER = 1.0
-OURS = {"bfs": ip.bfs, "sssp": ip.sssp, "pagerank": lambda graph, _: ip.pagerank(graph, DAMPING, TOL)}
+OURS = {"bfs": ip.bfs, "sssp": ip.sssp, "pagerank": lambda graph, _: ip.pagerank(graph)}
 
 
 def graphs(files: list[Path]) -> Iterator[tuple[str, Callable[[], ip.Graph]]]:

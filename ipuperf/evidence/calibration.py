@@ -81,9 +81,10 @@ def _calibrate(cases: list[Case], allowed: Collection[str] | None) -> tuple[Soft
         allowed = [name for name, constant in software.constants.items() if constant.fit]
     allowed = [one_of("constant", name, software.constants) for name in allowed]
     predict, seconds = _predictor(cases), np.array([case.seconds for case in cases])
+    moved = {name: _moves(predict, software.values, name) for name in allowed}
 
     def fit(seen: np.ndarray) -> dict[str, float]:
-        free = [name for name in allowed if len(set(groups[seen & _moves(predict, software.values, name)])) > 1]
+        free = [name for name in allowed if len(set(groups[seen & moved[name]])) > 1]
         return _fit(predict, seconds, seen, software.values, free)
 
     held_out, folds = np.empty(len(cases)), groups % MOST_FOLDS

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,8 +82,8 @@ class Rows:
         body = self.text[start:]
         if self.delimiter != SPACES:
             # Spreadsheets pad rows with delimiters, and write an empty row as nothing else.
-            mark = re.escape(self.delimiter)
-            if any(end in body + "\n" for end in (self.delimiter + "\n", " \n", '""\n')):
+            mark, body = re.escape(self.delimiter), body + "\n"
+            if any(end in body for end in (self.delimiter + "\n", " \n", '""\n')):
                 body = re.sub(rf'(?m)(?<!{mark})(?:^""|{mark} *(?:"")?)+$', "", body)
         try:
             with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
@@ -126,7 +125,7 @@ class Rows:
         return values
 
 
-def _number_or_nan(cell: Any) -> float:
+def _number_or_nan(cell: str) -> float:
     try:
         return float(cell)
     except ValueError:

@@ -47,8 +47,8 @@ def read_edge_list(text: str, weight: bool | str | None, comments: str | None) -
         raise ValueError("line 1 declares a bipartite network, whose sides reuse ids; renumber one side")
     rows, width, names = layout = _find_layout(text, comments)
     ends = _end_columns(names)
-    table = rows.parse(width, as_text=ends if _has_leading_zeros(rows) else ())
-    if any(table[end].dtype.kind != "i" for end in ends):
+    table = None if _has_leading_zeros(rows) else rows.parse(width)
+    if table is None or any(table[end].dtype.kind != "i" for end in ends):
         table = rows.parse(width, as_text=ends)
         sources, targets = _labels(rows, table[ends[0]], table[ends[1]])
     else:
@@ -220,11 +220,4 @@ def _labels(rows: Rows, sources: pd.Series, targets: pd.Series) -> tuple[np.ndar
 def _honour_types(entries: Entries, types: pd.Series) -> Entries:
     """Gephi marks each edge Directed or Undirected."""
     both_ways = (types.astype(str).str.strip().str.lower() == "undirected").to_numpy()
-    if both_ways.all():
-        return entries._replace(directed=False)
-    sources, targets, weights = entries[:3]
-    return entries._replace(
-        sources=np.concatenate([sources, targets[both_ways]]),
-        targets=np.concatenate([targets, sources[both_ways]]),
-        weights=None if weights is None else np.concatenate([weights, weights[both_ways]]),
-    )
+    return entries._replace(directed=False) if both_ways.all() else entries.mirrored(both_ways)

@@ -16,3 +16,11 @@ class Entries(NamedTuple):
     weights: np.ndarray | None
     directed: bool
     n_vertices: int | None = None
+
+    def mirrored(self, which: np.ndarray | slice = slice(None), sign: int = 1) -> "Entries":
+        """With the reverse of the chosen entries added, their weights times ``sign``."""
+        return self._replace(
+            sources=np.concatenate([self.sources, self.targets[which]]),
+            targets=np.concatenate([self.targets, self.sources[which]]),
+            weights=None if self.weights is None else np.concatenate([self.weights, sign * self.weights[which]]),
+        )

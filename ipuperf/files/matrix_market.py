@@ -53,13 +53,11 @@ def read_matrix_market(text: str, weight: bool | str | None) -> Entries:
         sources, targets = _dense_positions(n, symmetry)
         # A dense matrix cannot leave an entry out, so there a zero is no edge.
         sources, targets, values = (array[values != 0] for array in (sources, targets, values))
-    if symmetry == "skew-symmetric":
-        sources, targets = np.concatenate([sources, targets]), np.concatenate([targets, sources])
-        values = None if values is None else np.concatenate([values, -values])
     if weight and values is None:
         raise ValueError("a pattern matrix has no weights; leave weight= out")
     directed = symmetry in ("general", "skew-symmetric")
-    return Entries(sources, targets, None if weight is False else values, directed, n)
+    entries = Entries(sources, targets, None if weight is False else values, directed, n)
+    return entries.mirrored(sign=-1) if symmetry == "skew-symmetric" else entries
 
 
 def _guess_banner(first_entry: str) -> list[str]:

@@ -32,12 +32,11 @@ def read_graph(
         else:
             entries = read_edge_list(text, weight, comments)
         del text
+        if directed and not entries.directed and entries.n_vertices is not None:
+            # A symmetric matrix stores half of its entries; the other half is there all the same.
+            entries = entries.mirrored()
         sources, targets, weights, as_written, n = entries
         directed = as_written if directed is None else directed
-        if directed and not as_written and n is not None:
-            # A symmetric matrix stores half of its entries; the other half is there all the same.
-            sources, targets = np.concatenate([sources, targets]), np.concatenate([targets, sources])
-            weights = None if weights is None else np.tile(weights, 2)
         if n is None:
             return Graph.from_edges(sources, targets, weights, directed=directed)
         numbered = Graph.from_edges(sources - 1, targets - 1, weights, n, directed)

@@ -16,6 +16,7 @@ from ipuperf.kernels.run import Run
 from ipuperf.workloads import ALGORITHMS
 
 BACKENDS = ("cpu",)
+DAMPING, TOL = 0.85, 1e-6
 NEVER = -1.0  # a tolerance that no change can meet
 
 
@@ -50,8 +51,8 @@ def sssp(graph: Graph, source: Any, backend: str = "cpu") -> Run:
 
 def pagerank(
     graph: Graph,
-    damping: float = 0.85,
-    tol: float = 1e-6,
+    damping: float = DAMPING,
+    tol: float = TOL,
     iterations: int | None = None,
     backend: str = "cpu",
 ) -> Run:

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.sparse import csgraph
 
+from ipuperf.kernels.algorithms import DAMPING, TOL
 from ipuperf.kernels.run import Run
-
-DAMPING, TOL = 0.85, 1e-6
 
 
 def check_answer(run: Run) -> None:

@@ -114,7 +114,9 @@ def count_summary(summary: GraphSummary, side: int) -> Counts:
     senders, arcs = n * passes / busy, summary.active_arcs / busy
     owned = np.ceil(n / (side**2 * WORKERS))
     folded = supersteps * owned
-    if summary.algorithm == "bfs":  # in the mean level, half of the vertices are still unreached
+    if summary.algorithm == "bfs":
+        # Assumed: the first level and half of the last merge nothing, and in the others a worker has on
+        # average half of its vertices unreached, with a variance of an eighth of them.
         folded = np.maximum(supersteps - 1.5, 0) * np.minimum(owned, _expected_most(owned / 8, side**2) + 3 * owned / 8)
     return Counts(
         0,

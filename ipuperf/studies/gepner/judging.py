@@ -18,7 +18,8 @@ Times = Callable[..., np.ndarray]
 Test = Callable[[Times], Any]
 
 FAMILY = {"cpu": 0, "gpu": 1, "mk2": 2, "bow": 2}
-PLACES_IN_RANGE = (-1, -0.5, 0, 0.5, 1)
+# Each family of devices is moved through its range, from -1 (low) to 1 (high).
+PLACES_IN_RANGE, CENTRE = (-1, -0.5, 0, 0.5, 1), (0, 0, 0)
 HOLDS, FAILS, LEANS_FOR, LEANS_AGAINST = (
     "holds",
     "fails",
@@ -32,9 +33,9 @@ class Judgement(NamedTuple):
     detail: str  # each part's outcome
 
 
-def estimates(experiment: Experiment, ipus: int = 1, places: tuple[float, ...] = (0, 0, 0)) -> Times:
-    """The experiment's times, each family of devices moved to a place from -1 (low) to 1 (high) in its range."""
-    return _moved(partial(_bounds, experiment, ipus), places)
+def estimates(experiment: Experiment) -> Times:
+    """The experiment's central times, with one IPU."""
+    return _moved(partial(_bounds, experiment, 1), CENTRE)
 
 
 def judge(experiment: Experiment, parts: dict[str, Test]) -> Judgement:
@@ -59,7 +60,7 @@ def _outcomes(experiment: Experiment, ipus: int, parts: dict[str, Test]) -> dict
         if len(results) == 1:
             outcomes[name] = HOLDS if results.pop() else FAILS
         else:
-            outcomes[name] = LEANS_FOR if np.all(test(_moved(bounds, (0, 0, 0)))) else LEANS_AGAINST
+            outcomes[name] = LEANS_FOR if np.all(test(_moved(bounds, CENTRE))) else LEANS_AGAINST
     return outcomes
 
 
