@@ -41,3 +41,12 @@ def test_measurements_are_stored_whole_and_can_be_priced(tmp_path):
     with pytest.raises(FileExistsError):
         ip.measure("grid(3, 3)", out=out)
     assert out.read_bytes() == before
+
+
+def test_a_table_in_the_home_folder_is_not_overwritten(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "mine.csv").write_text("earlier")
+    with pytest.raises(FileExistsError):
+        ip.measure("grid(3, 3)", out="~/mine.csv")
+    assert (tmp_path / "mine.csv").read_text() == "earlier"

@@ -89,7 +89,7 @@ def _first_edge(cut: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     rows = [row for _, row in cut]
     names = [[column_name(cell) for cell in row] for row in rows[: MOST_TITLE_LINES + 1]]
     for place, header in enumerate(names):
-        if _names_both_ends(header):
+        if _names_both_ends(header) and not _reads_as_ids(rows, place, _end_columns(header)):
             if place + 1 == len(rows):
                 raise ValueError("it holds a header but no edges")
             return place + 1, header
@@ -117,6 +117,17 @@ def _first_edge(cut: list[tuple[int, list[str]]]) -> tuple[int, list[str]]:
     if width > 2 and len(rows) > 1 and len(rows[1]) == width and is_number(rows[1][2]) and not is_number(rows[0][2]):
         return 1, names[0]
     return 0, []
+
+
+def _reads_as_ids(rows: list[list[str]], place: int, ends: tuple[int, int]) -> bool:
+    """Whether a row such as ``node1 node2`` or ``start end`` is an edge: other rows have ids like its own."""
+    if [column_name(rows[place][end]) for end in ends] == ["source", "target"] and place == 0:
+        return False  # a flow network has these ids, and as often this header
+
+    def stems(row: list[str]) -> set[str]:
+        return {re.sub(r"\d+$", "0", row[end]) for end in ends if end < len(row)}
+
+    return any(stems(rows[place]) & stems(row) for row in rows if row is not rows[place])
 
 
 def _names_both_ends(names: list[str]) -> bool:

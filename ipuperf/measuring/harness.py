@@ -47,7 +47,7 @@ def measure(
     ``out`` is a new CSV file for the table; this machine's device file is written beside it.
     """
     names = [one_of("workload", name, WORKLOADS) for name in as_list(workloads)]
-    files = [Path(out), Path(out).with_suffix(".toml")] if out else []
+    files = [Path(out).expanduser(), Path(out).expanduser().with_suffix(".toml")] if out else []
     if out and Path(out).suffix.lower() != ".csv":
         raise ValueError(f"{out}: the table is a CSV file; end its name in .csv")
     if taken := [file for file in files if file.exists()]:

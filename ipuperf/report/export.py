@@ -44,7 +44,7 @@ def _settle_layout(figure: Figure) -> None:
 
 def save_verdicts(verdicts: Iterable[Verdict], path: FilePath) -> None:
     """Add verdicts to a CSV file, in place of any with the same ids."""
-    path, table = Path(path), verdict_table(verdicts)
+    path, table = Path(path).expanduser(), verdict_table(verdicts)
     if path.exists():
         table = pd.concat([_read_verdicts(path), table]).drop_duplicates("id", keep="last")
     order = table["id"].str.replace(r"\d+", lambda number: number[0].zfill(6), regex=True)
